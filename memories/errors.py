@@ -1,0 +1,67 @@
+"""Named errors. Entrances translate them once, at the edge. Messages never quote users' text."""
+
+
+class JevMemoryError(Exception):
+    code = "ERROR"
+    status = 400
+
+
+class InvalidInput(JevMemoryError):
+    code = "INVALID_INPUT"
+    status = 422
+
+
+class LimitExceeded(JevMemoryError):
+    code = "LIMIT_EXCEEDED"
+    status = 413
+
+
+class SecretRefused(JevMemoryError):
+    code = "SECRET_REFUSED"
+    status = 422
+
+
+class Unauthorized(JevMemoryError):
+    code = "UNAUTHORIZED"
+    status = 401
+
+
+class Forbidden(JevMemoryError):
+    code = "FORBIDDEN"
+    status = 403
+
+
+class NotFound(JevMemoryError):
+    code = "NOT_FOUND"
+    status = 404
+
+
+class Conflict(JevMemoryError):
+    code = "CONFLICT"
+    status = 409
+
+
+class RateLimited(JevMemoryError):
+    code = "RATE_LIMITED"
+    status = 429
+
+
+class Unavailable(JevMemoryError):
+    code = "UNAVAILABLE"
+    status = 503
+
+
+class JudgeUnavailable(Unavailable):
+    code = "JUDGE_UNAVAILABLE"
+
+
+class LLMUnavailable(Unavailable):
+    code = "LLM_UNAVAILABLE"
+
+
+class StorageError(Unavailable):
+    code = "STORAGE_ERROR"
+
+
+class ConfigError(Unavailable):
+    code = "CONFIG_ERROR"

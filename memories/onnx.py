@@ -1,0 +1,22 @@
+"""How every ONNX model here is opened."""
+
+from pathlib import Path
+
+import onnxruntime
+from onnxruntime import InferenceSession
+
+ERRORS_ONLY = 3
+
+
+def open_session(path: Path) -> InferenceSession:
+    """Load a model that runs on its caller's thread, since thread pools fight the workers for cores."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # An arena would keep the memory of the longest input for ever.
+    options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False
+    options.log_severity_level = ERRORS_ONLY
+    return InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

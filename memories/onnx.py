@@ -1,15 +1,21 @@
 """How every ONNX model here is opened."""
 
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import onnxruntime
-from onnxruntime import InferenceSession
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 ERRORS_ONLY = 3
 
 
-def open_session(path: Path) -> InferenceSession:
+def open_session(path: Path) -> "InferenceSession":
     """Load a model that runs on its caller's thread, since thread pools fight the workers for cores."""
+    # The runtime starts its uploader as it is imported, so nothing else may import it first.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -19,4 +25,4 @@ def open_session(path: Path) -> InferenceSession:
     options.enable_cpu_mem_arena = False
     options.enable_mem_pattern = False
     options.log_severity_level = ERRORS_ONLY
-    return InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,246 @@
+"""Finds credentials in text and JSON-like data, by their shape or by the label in front of them.
+
+Every repetition in these patterns is bounded, or consumes its run once, so time is linear in the input.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+MASK = "[masked]"
+PASSWORD, PIN, TOKEN = "password", "PIN", "token"
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+_SHAPES = {
+    "AWS access key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}",
+    "GitLab token": r"gl(?:pat|dt|rt|ptt)-[\w-]{20,}",
+    "Slack token": r"(?:xox[abeprs]|xapp)-[\w-]{16,}",
+    "Stripe key": r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+    "Google credential": r"AIza[\w-]{30,}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}",
+    "SendGrid key": r"SG\.[\w-]{16,64}\.[\w-]{16,}",
+    "Telegram bot token": r"\d{8,10}:AA[\w-]{30,}",
+    "JSON web token": r"(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
+    "private key": r"AGE-SECRET-KEY-1[A-Z0-9]{40,}",
+    "API key": r"sk-(?=[\w-]{0,60}?[A-Za-z0-9]{16}|(?:proj|ant|svcacct)-)[\w-]{20,}|pypi-AgE[\w-]{30,}"
+    r"|(?:hf_|npm_|gsk_|xai-|pplx-|r8_|vc[kpi]_|do[opr]_v1_|shp(?:at|ss|ca)_|lin_api_|ntn_|sbp_|dapi|hvs\.)"
+    r"[A-Za-z0-9]{24}[\w-]*|SK[0-9a-f]{32}\b",
+    "webhook URL": r"hooks\.slack\.com/services/[\w/]{20,}|discord(?:app)?\.com/api/webhooks/[\w/-]{30,}",
+}
+_SHAPE_KINDS = list(_SHAPES)
+# A token may follow an escaped line break, as in JSON held in a string.
+_SHAPE = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:(" + ")|(".join(_SHAPES.values()) + "))", re.A)
+_LONG_RUN = re.compile(r"(?<![\w-])[\w-]{16}", re.A)
+
+_CARRIERS = {
+    "private key": r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?=[\s\\]*+[\w+/:-]{7})"
+    r"(?:[^-]++|-(?!----))*+(?:-----END [A-Z0-9 ]{1,40}-----)?)",
+    "URL with a password": r"://[^\s:/@\"]{0,128}+:([^\s/\"]{1,256})@(?=[\w\[])",
+    "authorization header": r"(?i:authorization[\\\"']{0,2} ?[:=] ?[\\\"']{0,2}(?:basic|bearer|token) +"
+    r"|\bbearer +(?=[\w.~+/-]{20}|[a-z]{0,19}\d[\w.~+/-]{7}))([\w.~+/-]{8,}=*)",
+    PASSWORD: r"\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ['\"]?[^\s:]{1,64}:([^\s'\"]+)",
+}
+_CARRIER_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _CARRIERS.items()}
+
+_LABEL = (
+    r"(?:(?P<password>pass(?:word|wd|phrase|wort)|pass phrase|(?:seed|recovery) phrase|contraseña"
+    r"|mot de passe|wachtwoord|senha|пароль|密码|密碼|パスワード|비밀번호|(?<![a-z])pwd?|(?<=_)pass)"
+    r"|(?P<PIN>(?<![a-z])(?:pin(?:[ _-]?(?:code|number))?|cv[vc])|passcode"
+    r"|(?:door|alarm|gate|garage|safe|lock|unlock|security|access|recovery|backup) (?:code|combination))"
+    r"|(?P<token>(?<!page.)(?<!page)token|secret|credentials?|(?<!public)_key"
+    r"|(?:api|access|secret|private|account|licen[cs]e|signing|encryption|master)[ -]?key))(?![a-z0-9])"
+)
+_QUOTED = r"\\?[\"'`“‘«](?P<quoted>[^\"'`”’»\n]{1,4096}?)\\?[\"'`”’»]"
+_LINK = (
+    r"(?:(?P<assigned>\\?[\"']?\]?\**[ \t]{0,8}(?:=>|:=|[:=：])\**)|[是为為は는]:?"
+    r"|(?: (?:for|to|of|on|at|i use)(?: [^\s,;:=]{1,40}){1,5}?)?"
+    r"(?P<stated>['’]s|:| [=–—-]| (?:is|was|will be|should be|remains|has been|ist|lautet|est|es|é))"
+    r"(?: (?:now|still|just|currently|actually|always|(?:set|reset|changed) to)){0,2}:?(?=\s)"
+    r"|(?: (?:changed|reset|set))? to(?= )|(?= ))"
+)
+_LABELLED = re.compile(rf"{_LABEL}{_LINK}\s{{0,8}}+(?=\S)", re.I)
+_VALUE = re.compile(rf"{_QUOTED}|[^\s\"`，。]{{1,4096}}")
+_LABEL_AFTER = re.compile(
+    rf" (?:is|as) (?:my|our|the|his|her|their)(?: [\w'-]{{1,20}}){{0,3}} {_LABEL}", re.I
+)
+_FIELD = re.compile(rf"{_LABEL}\Z", re.I)
+# Text with none of these cannot match a carrier or a label, and most text has none.
+_HINT = re.compile(
+    r"pass|pw|pin|cv[vc]|co(?:de|mbination|ntraseña)|token|secret|credential|key|phrase|://|bearer"
+    r"|authorization|curl |wachtwoord|senha|пароль|密[码碼]|パスワード|비밀번호"
+)
+
+_PLACEHOLDER = re.compile(
+    r"\[masked\].*|\[\w+\]|<.*|\$[A-Z_]+|\$?\{.*|\$\(.*|%\(?\w+[%)]s?|[*x•._-]+|[~.]?/[a-z._/-]+|\w+://.*"
+    r"|[A-Za-z_.]+[(\[](?:\w*[)\]].*)?|(?:self|os|env|process|settings|config|request|args)\.[\w.]+"
+    r"|(?i:(?:your|my)?[a-z_-]{0,24}(?:password|token|secret|key)(?:[_-]here)?)"
+    r"|(?i:1password|keepass(?:xc)?|lastpass|bitwarden|argon2\w*|bcrypt|pbkdf2|sha-?\d+|base64|[2m]fa)"
+    r"|\d+\+?-(?:char|digit|bit|byte|word|letter|day)\w*"
+)
+_ORDINARY = re.compile(
+    r"(?:[a-z]+-)*(?:[a-z]{2,}(?:ed|ly|ble|ive|ous|ful|less|ory|ional)|[a-z]{4,}ing|[a-z]+['’][a-z]+"
+    r"|an?|the|my|y?our|his|her|their|its?|this|that|these|in|on|at|to|of|by|with|from|under|inside|behind|as"
+    r"|not?|never|too|very|so|also|quite|pretty|much|more|only|about|over|out|up|all|one|same|like|what|where"
+    r"|some\w*|nothing|none|null|nil|true|false|yes|str|string|text|int|is|are|be|being|been|has|i|you|we|use"
+    r"|long(?:er)?|short(?:er)?|strong(?:er)?|weak|good|bad|fine|ok|okay|safe|secure|insecure|easy|hard|simple"
+    r"|complex|random|unique|different|old|new|wrong|right|incorrect|valid|invalid|empty|blank|private|public"
+    r"|kept|sent|set|reset|lost|forgotten|forgot|written|hidden|stolen|known|unknown|shown|given|taken|due|gone"
+    r"|important|necessary|enough|here|there|elsewhere|see|ask|default|auth|authentication|manager|policy)",
+    re.I,
+)
+_PLAIN_WORDS = re.compile(
+    r"([^\W\d_]{1,30}(?:[ -][^\W\d_]{1,30}){0,23}?)"
+    r"(?=[.,;!)]?[ \t]{0,8}(?:[\r\n\"]|\Z)|[.,;!)] | (?:and|but|so|for|if|because|btw|now)\b)"
+)
+_DIGITS = re.compile(r"\d(?:[ -]?\d){3,11}(?![\w-])(?! (?:char|digit|bit|byte|time|day))")
+_UNUSUAL = re.compile(r"\d|[a-z][A-Z]|[!@#$%^&*+=_]")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{8,}|[A-Za-z0-9+/=]{20,}|(?=.*[a-z][A-Z])\S{20,}")
+
+
+def find_secret(value: object) -> str | None:
+    """The kind of the first credential in a string, or anywhere in JSON-like data."""
+    return next(_kinds(value, None), None)
+
+
+def mask_secrets(value: Any) -> tuple[Any, int]:
+    """A copy of `value` with each credential replaced by `MASK`, and how many there were."""
+    found: list[Secret] = []
+    return _masked(value, None, found), len(found)
+
+
+def _kinds(value: object, field: str | None) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _kinds(key, None)
+            yield from _kinds(item, _field_kind(key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _kinds(item, field)
+    else:
+        yield from (secret.kind for secret in _in_scalar(value, field))
+
+
+def _masked(value: Any, field: str | None, found: list[Secret]) -> Any:
+    if isinstance(value, dict):
+        copy = {}
+        for position, (key, item) in enumerate(value.items()):
+            name = _masked(key, None, found)
+            if name != key and (name in copy or name in value):
+                name = f"{name} {position}"
+            copy[name] = _masked(item, _field_kind(key), found)
+        return copy
+    if isinstance(value, list | tuple):
+        return type(value)(_masked(item, field, found) for item in value)
+    pieces, done = [], 0
+    for secret in _in_scalar(value, field):
+        if secret.start >= done:
+            pieces += [str(value)[done : secret.start], MASK]
+            found.append(secret)
+        done = max(done, secret.end)
+    return "".join(pieces) + str(value)[done:] if pieces else value
+
+
+def _field_kind(key: object) -> str | None:
+    label = _FIELD.search(str(key)[-40:])
+    return _label_kind(label) if label else None
+
+
+def _label_kind(label: re.Match[str]) -> str:
+    return next(kind for kind in (PASSWORD, PIN, TOKEN) if label[kind])
+
+
+def _in_scalar(value: object, field: str | None) -> list[Secret]:
+    if field and type(value) in (str, int) and _is_literal_secret(str(value), field):
+        return [Secret(0, len(str(value)), field)]
+    if not isinstance(value, str):
+        return []
+    found = list(_shaped(value)) if _LONG_RUN.search(value) else []
+    if _HINT.search(value.lower()):
+        found += [*_carried(value), *_after_labels(value), *_before_labels(value)]
+    return sorted(found, key=lambda secret: secret.start)
+
+
+def _shaped(text: str) -> Iterator[Secret]:
+    for match in _SHAPE.finditer(text):
+        yield Secret(*match.span(), _SHAPE_KINDS[(match.lastindex or 1) - 1])
+
+
+def _carried(text: str) -> Iterator[Secret]:
+    for kind, pattern in _CARRIER_PATTERNS.items():
+        for match in pattern.finditer(text):
+            if not _is_placeholder(match[1]):
+                yield Secret(*match.span(1), kind)
+
+
+def _after_labels(text: str) -> Iterator[Secret]:
+    position = 0
+    while label := _LABELLED.search(text, position):
+        position = label.end()
+        value = _VALUE.match(text, position)
+        if not value:
+            continue
+        if span := _secret_span(text, label, value):
+            yield Secret(*span, _label_kind(label))
+            position = span[1]
+        elif len(value[0]) > 64:
+            # Labels inside a long harmless value would each read it again.
+            position = value.end() - 64
+
+
+def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple[int, int] | None:
+    kind, start = _label_kind(label), value.start()
+    if value["quoted"]:
+        return value.span("quoted") if _is_literal_secret(value["quoted"], kind) else None
+    word = re.split(r"[&;]\w+=|\\n", value[0])[0].rstrip(".,;:?)}'\\")
+    linked = label["assigned"] or label["stated"]
+    if _is_placeholder(value[0]) or _is_placeholder(word):
+        return None
+    if kind != TOKEN and (digits := _DIGITS.match(text, start)):
+        return start, max(digits.end(), start + len(word))
+    if _is_strong(word, kind if linked else TOKEN) and (linked or kind != TOKEN or len(word) >= 20):
+        return start, start + len(word)
+    if (
+        kind == PASSWORD
+        and linked
+        and label[PASSWORD].isascii()
+        and (words := _PLAIN_WORDS.match(text, start))
+    ):
+        return words.span() if _is_literal_secret(words[0], kind) else None
+    return None
+
+
+def _before_labels(text: str) -> Iterator[Secret]:
+    for label in _LABEL_AFTER.finditer(text):
+        kind, end = _label_kind(label), label.start()
+        word = text[max(0, end - 256) : end].rpartition(" ")[2]
+        continues = re.match(r" (?!for|to|on|at|and|now)\w", text[label.end() : label.end() + 8])
+        if continues or _is_placeholder(word):
+            continue
+        if _is_strong(word, TOKEN) or (kind != TOKEN and _DIGITS.fullmatch(word)):
+            yield Secret(end - len(word), end, kind)
+
+
+def _is_placeholder(value: str) -> bool:
+    return len(value) <= 256 and bool(_PLACEHOLDER.fullmatch(value))
+
+
+def _is_strong(word: str, kind: str) -> bool:
+    """Whether a word is too odd to be the next word of a sentence."""
+    if kind == PASSWORD:
+        return len(word) >= 4 and bool(_UNUSUAL.search(word.rstrip("!")))
+    return word.isascii() and bool(_RANDOM.fullmatch(word))
+
+
+def _is_literal_secret(value: str, kind: str) -> bool:
+    """Whether a whole value, such as a quoted string or a JSON field, is a credential of this kind."""
+    if _is_placeholder(value):
+        return False
+    if kind == PASSWORD:
+        return len(value) >= 4 and not any(len(w) < 40 and _ORDINARY.fullmatch(w) for w in value.split())
+    return _is_strong(value, kind) or (kind == PIN and bool(_DIGITS.fullmatch(value)))

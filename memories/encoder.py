@@ -1,0 +1,120 @@
+"""A sentence encoder in ONNX, giving a vector for a passage and one for each of its words."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from memories.errors import ConfigError
+from memories.onnx import open_session
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+TOKENIZER_FILE = "tokenizer.json"
+MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+PASSAGE_TOKENS = 110
+WORD_TOKENS = 16
+# English vocabularies hold 30,000 to 50,000 tokens, and multilingual ones over 100,000.
+MULTILINGUAL_VOCABULARY = 100_000
+
+
+class Passage(NamedTuple):
+    """A run of words that the model read at once. The vectors are not normalised."""
+
+    words: Sequence[str]
+    word_vectors: np.ndarray
+    vector: np.ndarray
+
+
+class Encoder:
+    """Thread-safe. Each passage runs alone, because a quantised model's output depends on its batch."""
+
+    def __init__(self, model: str = DEFAULT_MODEL) -> None:
+        self.name = model
+        try:
+            self._load(_model_folder(model))
+        except Exception as error:  # The hub, the tokenizer and the runtime share no narrower base class.
+            raise ConfigError(
+                f"Cannot load the embedding model {model!r} ({type(error).__name__}). Point "
+                f"JEVMEMORY_EMBEDDING_MODEL at a local folder that holds a sentence encoder's "
+                f"{TOKENIZER_FILE} and one of: {', '.join(MODEL_FILES)}."
+            ) from error
+
+    def _load(self, folder: Path) -> None:
+        weights = _weights_in(folder)
+        if weights is None:
+            raise FileNotFoundError(folder)
+        with weights.open("rb") as file:
+            self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE)
+        tokenizer.padding = tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
+        self._start, self._end = self._tokenizer.encode("").ids
+        self._session = open_session(weights)
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self._output = [next(node.name for node in self._session.get_outputs() if len(node.shape) == 3)]
+        self.multilingual = self._tokenizer.get_vocab_size() > MULTILINGUAL_VOCABULARY
+        self.width = len(self.encode([])[0].vector)
+
+    def encode(self, words: Sequence[str]) -> list[Passage]:
+        """Read words and punctuation marks, in as few passages of about equal length as will hold them."""
+        pieces = [
+            self._tokenizer.encode(word, add_special_tokens=False).ids[:WORD_TOKENS] or [self._end]
+            for word in words
+        ]
+        ends = list(accumulate(map(len, pieces)))
+        if not ends or ends[-1] <= PASSAGE_TOKENS:
+            return [self._read(words, pieces)]
+        count = -(-ends[-1] // PASSAGE_TOKENS)
+        cuts = np.searchsorted(ends, np.arange(count + 1) * ends[-1] // count, side="right").tolist()
+        return [self._read(words[a:b], pieces[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)]
+
+    def _read(self, words: Sequence[str], pieces: list[list[int]]) -> Passage:
+        ids = np.array([[self._start, *chain.from_iterable(pieces), self._end]], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        tokens = self._session.run(self._output, {name: feed[name] for name in self._inputs})[0][0]
+        owners = np.repeat(np.arange(-1, len(pieces) + 1), [1, *map(len, pieces), 1])
+        membership = (owners == np.arange(len(pieces))[:, None]).astype(np.float32)
+        return Passage(words, membership @ tokens, tokens.mean(axis=0))
+
+
+def _weights_in(folder: Path) -> Path | None:
+    return next((folder / name for name in MODEL_FILES if (folder / name).is_file()), None)
+
+
+def _model_folder(model: str) -> Path:
+    local = Path(model).expanduser()
+    if local.is_dir():
+        return local
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    return _cached(model) or _download(model)
+
+
+def _cached(name: str) -> Path | None:
+    """Read the hub's documented cache layout, since importing its client costs more than loading the model."""
+    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface")
+    cache = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
+    repository = cache / f"models--{name.replace('/', '--')}"
+    reference = repository / "refs" / "main"
+    if not reference.is_file():
+        return None
+    folder = repository / "snapshots" / reference.read_text().strip()
+    return folder if _weights_in(folder) and (folder / TOKENIZER_FILE).is_file() else None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    folder = Path(hf_hub_download(name, TOKENIZER_FILE)).parent
+    for file in MODEL_FILES:
+        try:
+            hf_hub_download(name, file)
+        except RemoteEntryNotFoundError:
+            continue
+        break
+    return folder

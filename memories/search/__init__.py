@@ -1,0 +1,23 @@
+"""Text to ranked ids, in memory. See docs/retrieval.md."""
+
+from memories.search.features import extract, features_version
+from memories.search.index import MIN_SCORE, SHORTLIST, Hit, Index
+from memories.search.query import Query, build_query
+from memories.search.state import content_text, split_sentences, state_text, user_sentences
+from memories.search.store import Entry
+
+__all__ = [
+    "MIN_SCORE",
+    "SHORTLIST",
+    "Entry",
+    "Hit",
+    "Index",
+    "Query",
+    "build_query",
+    "content_text",
+    "extract",
+    "features_version",
+    "split_sentences",
+    "state_text",
+    "user_sentences",
+]

@@ -1,0 +1,63 @@
+"""Words and their search terms, in any script."""
+
+import re
+import threading
+import unicodedata
+from zlib import crc32
+
+from Stemmer import Stemmer
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a run of these letters holds several words or particles.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؟।\u2010-\u2027\u3001-\u303f"
+_WORD = re.compile(rf"[{UNSPACED}]{{1,12}}|[^\s{PUNCTUATION}{UNSPACED}]{{1,40}}|\S")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_HAN = re.compile("[\u3400-\u9fff]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_LAST_LATIN = "\u024f"
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are aren as at be because been before being both but by can could
+    couldn d did didn do does doesn doing don during each for from had has hasn have haven having he her here
+    hers herself him himself his how i if in into is isn it its itself just ll m me might mine must my myself
+    no nor not of off on onto or our ours out over re s shall she should so some such t than that the their
+    theirs them themselves then there these they this those to too up us ve very was wasn we were weren what
+    when where which while who whom whose why will with would wouldn you your yours yourself""".split()  # noqa: SIM905
+)
+
+_thread = threading.local()
+
+
+def split_words(text: str) -> list[str]:
+    """Words and single punctuation marks, in order."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text.encode(errors="replace").decode()))
+
+
+def is_content(word: str) -> bool:
+    return word.lower() not in STOP_WORDS and any(map(str.isalnum, word))
+
+
+def is_latin(word: str) -> bool:
+    return word[0] <= _LAST_LATIN
+
+
+def terms(word: str) -> list[int]:
+    """Hashes of a word's English stem or, in other scripts, of its character n-grams."""
+    word = word.casefold()
+    if _UNSPACED.match(word):
+        parts = _ngrams(word, 2) + _HAN.findall(word)
+    else:
+        word = word if word.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", word)) or word
+        parts = [_stem(word)] if is_latin(word) else _ngrams(f" {word} ", 4)
+    return [crc32(part.encode()) for part in parts]
+
+
+def _ngrams(word: str, size: int) -> list[str]:
+    return [word[start : start + size] for start in range(max(1, len(word) - size + 1))]
+
+
+def _stem(word: str) -> str:
+    # A stemmer must not be shared between threads. Its cache is off: it would hold forgotten words.
+    if not hasattr(_thread, "stemmer"):
+        _thread.stemmer = Stemmer("english", 0)
+    return _thread.stemmer.stemWord(word)

@@ -56,9 +56,9 @@ _LABEL = (
     r"|(?P<token>(?<!page.)(?<!page)token|secret|credentials?|(?<!public)_key"
     r"|(?:api|access|secret|private|account|licen[cs]e|signing|encryption|master)[ -]?key))(?![a-z0-9])"
 )
-_QUOTED = r"\\?[\"'`“‘«](?P<quoted>[^\"'`”’»\n]{1,4096}?)\\?[\"'`”’»]"
+_QUOTED = r"\\?[\"'`“‘«](?P<quoted>(?:[^\"'`“”‘’«»\n]|(?<=\w)['’](?=\w)){1,4096}?)\\?[\"'`”’»](?![A-Za-z])"
 _LINK = (
-    r"(?:(?P<assigned>\\?[\"']?\]?\**[ \t]{0,8}(?:=>|:=|[:=：])\**)|[是为為は는]:?"
+    r"(?:(?P<assigned>\\?[\"']?\]?\**[ \t]{0,8}(?:=>|:=|[:=：])\**|[是为為は는]:?)"
     r"|(?: (?:for|to|of|on|at|i use)(?: [^\s,;:=]{1,40}){1,5}?)?"
     r"(?P<stated>['’]s|:| [=–—-]| (?:is|was|will be|should be|remains|has been|ist|lautet|est|es|é))"
     r"(?: (?:now|still|just|currently|actually|always|(?:set|reset|changed) to)){0,2}:?(?=\s)"

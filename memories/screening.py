@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 MASK = "[masked]"
 PASSWORD, PIN, TOKEN = "password", "PIN", "token"
+SEED_PHRASE_LENGTHS = (12, 24)
 
 
 class Secret(NamedTuple):
@@ -48,19 +49,26 @@ _CARRIERS = {
 }
 _CARRIER_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _CARRIERS.items()}
 
+_HARMLESS_KEYS = ["public", "primary", "foreign", "sort", "partition", "cache", "idempotency", "gpg", "pgp"]
+_KEY = "[_ ]key" + "".join(f"(?<!{name}.key)" for name in _HARMLESS_KEYS)
+_LOCK = "(?:door|alarm|gate|garage|safe|lock|unlock|security|access|recovery|backup|2fa)"
 _LABEL = (
-    r"(?:(?P<password>pass(?:word|wd|phrase|wort)|pass phrase|(?:seed|recovery) phrase|contraseña"
-    r"|mot de passe|wachtwoord|senha|пароль|密码|密碼|パスワード|비밀번호|(?<![a-z])pwd?|(?<=_)pass)"
+    r"(?:(?P<password>pass(?:words?|wd|phrase|wort)|pass phrase|(?:seed|recovery) phrase|contraseña"
+    r"|mot de passe|wachtwoord|senha|пароль|密码|密碼|パスワード|비밀번호"
+    r"|(?<![a-z])pwd?|(?<=_)pass|sshpass -p)"
     r"|(?P<PIN>(?<![a-z])(?:pin(?:[ _-]?(?:code|number))?|cv[vc])|passcode"
-    r"|(?:door|alarm|gate|garage|safe|lock|unlock|security|access|recovery|backup) (?:code|combination))"
-    r"|(?P<token>(?<!page.)(?<!page)token|secret|credentials?|(?<!public)_key"
-    r"|(?:api|access|secret|private|account|licen[cs]e|signing|encryption|master)[ -]?key))(?![a-z0-9])"
+    rf"|{_LOCK} (?:code|combination)|(?:code|combination) (?:to|for)(?: \w{{1,20}}){{1,3}} {_LOCK})"
+    r"|(?P<token>(?<!page.)(?<!page)token|secret|credentials?|sessionid"
+    r"|(?:api|access|secret|private|account|licen[cs]e|signing|encryption|master)[ -]?key"
+    rf"|{_KEY}(?:(?<=_key)|(?=.{{0,60}}?[a-z0-9]{{24}}))))(?![a-z0-9])"
 )
 _QUOTED = r"\\?[\"'`“‘«](?P<quoted>(?:[^\"'`“”‘’«»\n]|(?<=\w)['’](?=\w)){1,4096}?)\\?[\"'`”’»](?![A-Za-z])"
+# What joins a label to its value: "=", "for the NAS is", "changed to", or only a space.
 _LINK = (
-    r"(?:(?P<assigned>\\?[\"']?\]?\**[ \t]{0,8}(?:=>|:=|[:=：])\**|[是为為は는]:?)"
-    r"|(?: (?:for|to|of|on|at|i use)(?: [^\s,;:=]{1,40}){1,5}?)?"
-    r"(?P<stated>['’]s|:| [=–—-]| (?:is|was|will be|should be|remains|has been|ist|lautet|est|es|é))"
+    r"(?:(?P<assigned>\\?[\"']?\]?\**[ \t]{0,8}(?:=>|:=|[:=：])\**|>(?=[^<\s])|[是为為は는]:?)"
+    r"|(?: (?:for|to|of|on|at|i use|от|для)(?: [^\s,;:=]{1,40}){1,5}?|, [^,.\n]{1,40},)?"
+    r"(?P<stated>['’]s|:|[,;] it['’]s| [=–—-]| {1,3}(?:is|are|was|will be|should be|remains"
+    r"|has been|ist|lautet|est|es|é))"
     r"(?: (?:now|still|just|currently|actually|always|(?:set|reset|changed) to)){0,2}:?(?=\s)"
     r"|(?: (?:changed|reset|set))? to(?= )|(?= ))"
 )
@@ -73,16 +81,18 @@ _FIELD = re.compile(rf"{_LABEL}\Z", re.I)
 # Text with none of these cannot match a carrier or a label, and most text has none.
 _HINT = re.compile(
     r"pass|pw|pin|cv[vc]|co(?:de|mbination|ntraseña)|token|secret|credential|key|phrase|://|bearer"
-    r"|authorization|curl |wachtwoord|senha|пароль|密[码碼]|パスワード|비밀번호"
+    r"|authorization|sessionid|curl |wachtwoord|senha|пароль|密[码碼]|パスワード|비밀번호"
 )
 
+# What stands where a secret would: variables, code, paths, and names of password managers and algorithms.
 _PLACEHOLDER = re.compile(
-    r"\[masked\].*|\[\w+\]|<.*|\$[A-Z_]+|\$?\{.*|\$\(.*|%\(?\w+[%)]s?|[*x•._-]+|[~.]?/[a-z._/-]+|\w+://.*"
+    r"\[masked\].*|\[\w+\]|<.*|\$[A-Z_]+|\$?\{.*|\$\(.*|%\(?\w+[%)]s?|[*x•._-]+|(?:[~.]/[\w./-]+|/[a-z._/-]+)|\w+://.*"
     r"|[A-Za-z_.]+[(\[](?:\w*[)\]].*)?|(?:self|os|env|process|settings|config|request|args)\.[\w.]+"
-    r"|(?i:(?:your|my)?[a-z_-]{0,24}(?:password|token|secret|key)(?:[_-]here)?)"
+    r"|(?i:(?:your|[a-z_-]{0,24}[_-])?(?:password|token|secret|api.?key|key)(?:[_-]here)?)"
     r"|(?i:1password|keepass(?:xc)?|lastpass|bitwarden|argon2\w*|bcrypt|pbkdf2|sha-?\d+|base64|[2m]fa)"
-    r"|\d+\+?-(?:char|digit|bit|byte|word|letter|day)\w*"
+    r"|\d+\+?-(?:char|digit|bit|byte|word|letter|day)\w*|[A-Z\d]+-[a-z]+ed|\d{4}-\d\d-\d\d"
 )
+# Words that describe a password rather than give it, as in "my password is too long".
 _ORDINARY = re.compile(
     r"(?:[a-z]+-)*(?:[a-z]{2,}(?:ed|ly|ble|ive|ous|ful|less|ory|ional)|[a-z]{4,}ing|[a-z]+['’][a-z]+"
     r"|an?|the|my|y?our|his|her|their|its?|this|that|these|in|on|at|to|of|by|with|from|under|inside|behind|as"
@@ -91,16 +101,19 @@ _ORDINARY = re.compile(
     r"|long(?:er)?|short(?:er)?|strong(?:er)?|weak|good|bad|fine|ok|okay|safe|secure|insecure|easy|hard|simple"
     r"|complex|random|unique|different|old|new|wrong|right|incorrect|valid|invalid|empty|blank|private|public"
     r"|kept|sent|set|reset|lost|forgotten|forgot|written|hidden|stolen|known|unknown|shown|given|taken|due|gone"
-    r"|important|necessary|enough|here|there|elsewhere|see|ask|default|auth|authentication|manager|policy)",
+    r"|important|necessary|enough|here|there|elsewhere|see|ask|default|auth|authentication|manager|policy"
+    r"|plaintext|common|secret)",
     re.I,
 )
 _PLAIN_WORDS = re.compile(
-    r"([^\W\d_]{1,30}(?:[ -][^\W\d_]{1,30}){0,23}?)"
+    r"(?!correct(?! \w))([^\W\d_]{1,30}(?:[ -][^\W\d_]{1,30}){0,23}?)"
     r"(?=[.,;!)]?[ \t]{0,8}(?:[\r\n\"]|\Z)|[.,;!)] | (?:and|but|so|for|if|because|btw|now)\b)"
 )
+_END_OF_WORD = re.compile(r"[&;]\w+=|\\n|</")
 _DIGITS = re.compile(r"\d(?:[ -]?\d){3,11}(?![\w-])(?! (?:char|digit|bit|byte|time|day))")
 _UNUSUAL = re.compile(r"\d|[a-z][A-Z]|[!@#$%^&*+=_]")
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{8,}|[A-Za-z0-9+/=]{20,}|(?=.*[a-z][A-Z])\S{20,}")
+_MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[!-~]{6,}")
+_RANDOM_RUN = re.compile(r"(?=[^\s_/:.-]{0,40}\d)[^\s_/:.-]{8}|[A-Za-z0-9+/]{16}")
 
 
 def find_secret(value: object) -> str | None:
@@ -197,22 +210,22 @@ def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple
     kind, start = _label_kind(label), value.start()
     if value["quoted"]:
         return value.span("quoted") if _is_literal_secret(value["quoted"], kind) else None
-    word = re.split(r"[&;]\w+=|\\n", value[0])[0].rstrip(".,;:?)}'\\")
-    linked = label["assigned"] or label["stated"]
+    word = _END_OF_WORD.split(value[0])[0].rstrip(".,;:?)}'\\")
     if _is_placeholder(value[0]) or _is_placeholder(word):
         return None
     if kind != TOKEN and (digits := _DIGITS.match(text, start)):
         return start, max(digits.end(), start + len(word))
-    if _is_strong(word, kind if linked else TOKEN) and (linked or kind != TOKEN or len(word) >= 20):
+    linked = bool(label["assigned"] or label["stated"])
+    if kind == TOKEN and not label["assigned"]:
+        is_secret = _looks_random(word) and (linked or len(word) >= 20)
+    else:
+        is_secret = _is_odd(word, kind) if linked else bool(_MIXED.fullmatch(word))
+    if is_secret:
         return start, start + len(word)
-    if (
-        kind == PASSWORD
-        and linked
-        and label[PASSWORD].isascii()
-        and (words := _PLAIN_WORDS.match(text, start))
-    ):
-        return words.span() if _is_literal_secret(words[0], kind) else None
-    return None
+    # Plain words can be told from the rest of a sentence only in English.
+    words = _PLAIN_WORDS.match(text, start) if kind == PASSWORD and linked and label[0].isascii() else None
+    is_plural = (label[PASSWORD] or "").lower() == "passwords"
+    return words.span() if words and not is_plural and _is_literal_secret(words[0], kind) else None
 
 
 def _before_labels(text: str) -> Iterator[Secret]:
@@ -222,7 +235,7 @@ def _before_labels(text: str) -> Iterator[Secret]:
         continues = re.match(r" (?!for|to|on|at|and|now)\w", text[label.end() : label.end() + 8])
         if continues or _is_placeholder(word):
             continue
-        if _is_strong(word, TOKEN) or (kind != TOKEN and _DIGITS.fullmatch(word)):
+        if _looks_random(word) if kind == TOKEN else _MIXED.fullmatch(word) or _DIGITS.fullmatch(word):
             yield Secret(end - len(word), end, kind)
 
 
@@ -230,17 +243,25 @@ def _is_placeholder(value: str) -> bool:
     return len(value) <= 256 and bool(_PLACEHOLDER.fullmatch(value))
 
 
-def _is_strong(word: str, kind: str) -> bool:
+def _looks_random(word: str) -> bool:
+    return word.isascii() and word.split() == [word] and not word.isdigit() and bool(_RANDOM_RUN.search(word))
+
+
+def _is_odd(word: str, kind: str) -> bool:
     """Whether a word is too odd to be the next word of a sentence."""
     if kind == PASSWORD:
         return len(word) >= 4 and bool(_UNUSUAL.search(word.rstrip("!")))
-    return word.isascii() and bool(_RANDOM.fullmatch(word))
+    return bool(_MIXED.fullmatch(word)) or _looks_random(word) or (word.isdigit() and len(word) >= 16)
 
 
 def _is_literal_secret(value: str, kind: str) -> bool:
     """Whether a whole value, such as a quoted string or a JSON field, is a credential of this kind."""
     if _is_placeholder(value):
         return False
-    if kind == PASSWORD:
-        return len(value) >= 4 and not any(len(w) < 40 and _ORDINARY.fullmatch(w) for w in value.split())
-    return _is_strong(value, kind) or (kind == PIN and bool(_DIGITS.fullmatch(value)))
+    if kind != PASSWORD:
+        return _is_odd(value, kind) or (kind == PIN and bool(_DIGITS.fullmatch(value)))
+    words = value.split()
+    if len(words) in SEED_PHRASE_LENGTHS and value.islower() and min(map(len, words)) > 2:
+        return True
+    is_prose = any(len(word) < 40 and _ORDINARY.fullmatch(word) for word in words)
+    return len(value) >= 4 and (not is_prose or bool(_UNUSUAL.search(value)))

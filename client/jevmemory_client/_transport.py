@@ -1,0 +1,170 @@
+"""Carries calls over httpx. Only the waiting differs between the two transports."""
+
+import asyncio
+import copy
+import os
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, closing, contextmanager
+from itertools import count
+from typing import Any, Generic, Self, TypeVar
+
+import httpx
+
+from . import errors
+from ._protocol import Call, Reply, refusal
+from .results import Page
+
+T = TypeVar("T")
+Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+# A proxy named in the environment has no business seeing facts bound for this machine.
+_UNPROXIED = {"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None}
+
+
+class Transport(Generic[Http]):
+    _http_class: type[Http]
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        user_id: str | None = None,
+        timeout: float = 60.0,
+        max_retries: int = 2,
+    ) -> None:
+        """`url` and `api_key` default to JEVMEMORY_URL and JEVMEMORY_API_KEY."""
+        self.url = (url or os.environ.get("JEVMEMORY_URL") or DEFAULT_URL).rstrip("/")
+        if not self.url.startswith(("http://", "https://")):
+            raise errors.InvalidInput("The server's URL must start with http:// or https://.")
+        self.user_id = user_id
+        self.max_retries = max_retries
+        self._api_key = (os.environ.get("JEVMEMORY_API_KEY", "") if api_key is None else api_key).strip()
+        self._http: Http = self._http_class(timeout=timeout, mounts=_UNPROXIED)
+
+    def using(self, *, user_id: str | None = None, api_key: str | None = None) -> Self:
+        """A client for another user or key that shares this one's connections."""
+        other = copy.copy(self)
+        other.user_id = self.user_id if user_id is None else user_id
+        other._api_key = self._api_key if api_key is None else api_key.strip()
+        return other
+
+    def _request(self, call: Call[Any]) -> httpx.Request:
+        # httpx would quote a malformed key in its own error.
+        if not (self._api_key and self._api_key.isascii() and self._api_key.isprintable()):
+            raise errors.Unauthorized("The API key is missing or malformed. Set JEVMEMORY_API_KEY.")
+        return self._http.build_request(
+            call.method,
+            f"{self.url}/api/v1{call.path}",
+            params=call.query or None,
+            content=call.content(),
+            headers={"Authorization": f"Bearer {self._api_key}", "Content-Type": "application/json"},
+        )
+
+    def _delay_or_raise(self, call: Call[Any], error: errors.JevMemoryError, attempt: int) -> float:
+        delay = call.retry_delay(error, attempt) if attempt < self.max_retries else None
+        if delay is None:
+            raise error
+        return delay
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.RequestError as error:
+            address = httpx.URL(self.url).netloc.decode()
+            message = f"No complete reply from jevmemory at {address} ({type(error).__name__})."
+            raise errors.ConnectionFailed(message) from error
+
+
+class SyncTransport(Transport[httpx.Client]):
+    _http_class = httpx.Client
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _send(self, call: Call[Any], *, stream: bool = False) -> httpx.Response:
+        request, attempts = self._request(call), count()
+        while True:
+            try:
+                with self._named_failures():
+                    response = self._http.send(request, stream=stream)
+                    if response.is_success:
+                        return response
+                    response.read()
+                raise refusal(response)
+            except errors.JevMemoryError as error:
+                time.sleep(self._delay_or_raise(call, error, next(attempts)))
+
+    def _once(self, call: Call[T]) -> T:
+        return call.read(self._send(call))
+
+    def _pages(self, call: Call[Page[T]]) -> Iterator[T]:
+        while True:
+            page = self._once(call)
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            call = call.at(page.next_cursor)
+
+    def _stream(self, call: Call[Any]) -> Iterator[str]:
+        reply = Reply()
+        with closing(self._send(call, stream=True)) as response, self._named_failures():
+            for chunk in response.iter_bytes():
+                yield from reply.read(chunk)
+        reply.check_finished()
+
+
+class AsyncTransport(Transport[httpx.AsyncClient]):
+    _http_class = httpx.AsyncClient
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    async def _send(self, call: Call[Any], *, stream: bool = False) -> httpx.Response:
+        request, attempts = self._request(call), count()
+        while True:
+            try:
+                with self._named_failures():
+                    response = await self._http.send(request, stream=stream)
+                    if response.is_success:
+                        return response
+                    await response.aread()
+                raise refusal(response)
+            except errors.JevMemoryError as error:
+                await asyncio.sleep(self._delay_or_raise(call, error, next(attempts)))
+
+    async def _once(self, call: Call[T]) -> T:
+        return call.read(await self._send(call))
+
+    async def _pages(self, call: Call[Page[T]]) -> AsyncIterator[T]:
+        while True:
+            page = await self._once(call)
+            for item in page.items:
+                yield item
+            if page.next_cursor is None:
+                return
+            call = call.at(page.next_cursor)
+
+    async def _stream(self, call: Call[Any]) -> AsyncIterator[str]:
+        reply = Reply()
+        async with aclosing(await self._send(call, stream=True)) as response:
+            with self._named_failures():
+                async for chunk in response.aiter_bytes():
+                    for piece in reply.read(chunk):
+                        yield piece
+        reply.check_finished()

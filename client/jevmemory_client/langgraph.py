@@ -1,0 +1,180 @@
+"""A LangGraph store that keeps each item as a keyed fact."""
+
+import asyncio
+import json
+import operator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    InvalidNamespaceError,
+    Item,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    validate_op_namespace,
+)
+from langgraph.store.memory import InMemoryStore
+
+from .client import JevMemory
+from .errors import InvalidInput, NotFound, SecretRefused
+from .results import Memory
+
+Namespace = tuple[str, ...]
+
+ROOT = "langgraph."
+_OPERATORS = {f"${name}": getattr(operator, name) for name in ("eq", "ne", "gt", "lt")} | {
+    "$gte": operator.ge,
+    "$lte": operator.le,
+}
+
+
+class JevMemoryStore(BaseStore):
+    """Items belong to the client's user, or to the one named by the namespace label at `user_label`."""
+
+    def __init__(self, client: JevMemory, *, user_label: int | None = None) -> None:
+        if user_label is not None and user_label < 0:
+            raise ValueError("user_label counts from the start of a namespace, so it cannot be negative.")
+        self._client = client
+        self._user_label = user_label
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        return [self._run(op) for op in ops]
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, ops)
+
+    def _run(self, op: Op) -> Result:
+        validate_op_namespace(op)
+        match op:
+            case GetOp():
+                return self._get(op)
+            case SearchOp():
+                return self._search(op)
+            case ListNamespacesOp():
+                return self._list_namespaces(op)
+            case PutOp(value=None):
+                self._delete(op)
+            case PutOp():
+                self._put(op)
+        return None
+
+    def _owner(self, namespace: Namespace) -> JevMemory:
+        if self._user_label is None:
+            return self._client
+        if len(namespace) <= self._user_label:
+            raise InvalidNamespaceError(f"The namespace must name a user at position {self._user_label}.")
+        return self._client.using(user_id=namespace[self._user_label])
+
+    def _get(self, op: GetOp) -> Item | None:
+        memory = next(self._owner(op.namespace).list(key=_key(op)), None)
+        return None if memory is None else Item(**_item_fields(memory))
+
+    def _put(self, op: PutOp) -> None:
+        text, metadata = _split(op)
+        depths = () if op.index is False else range(len(op.namespace) + 1)
+        tags = [_prefix(op.namespace[:depth]) for depth in depths]
+        # Forced, because a store must return what was put into it, durable or not.
+        result = self._owner(op.namespace).remember(
+            text, key=_key(op), tags=tags, metadata=metadata, force=True
+        )
+        if result.outcome == "secret":
+            raise SecretRefused(result.reason)
+        if result.memory is None or result.memory.status != "active":
+            raise InvalidInput(result.reason)
+
+    def _delete(self, op: PutOp) -> None:
+        owner = self._owner(op.namespace)
+        for memory in list(owner.list(key=_key(op), status="all")):
+            # Forgetting one version may take earlier ones with it.
+            with suppress(NotFound):
+                owner.forget(memory.id)
+
+    def _search(self, op: SearchOp) -> list[SearchItem]:
+        items = (SearchItem(**_item_fields(memory), score=score) for memory, score in self._candidates(op))
+        matching = (item for item in items if _matches(item.value, op.filter or {}))
+        return list(islice(matching, op.offset, op.offset + op.limit))
+
+    def _candidates(self, op: SearchOp) -> Iterator[tuple[Memory, float | None]]:
+        owner, prefix = self._owner(op.namespace_prefix), _prefix(op.namespace_prefix)
+        if not op.query:
+            return ((memory, None) for memory in owner.list(key_prefix=prefix))
+        found = owner.select(op.query, tags=[prefix], min_score=0, exhaustive=bool(op.filter))
+        # Pins are selected whatever their tags.
+        inside = (memory for memory in found.memories if (memory.key or "").startswith(prefix))
+        return ((memory, found.scores.get(memory.id)) for memory in inside)
+
+    def _list_namespaces(self, op: ListNamespacesOp) -> Result:
+        path = next((match.path for match in op.match_conditions or () if match.match_type == "prefix"), ())
+        fixed = tuple(path[: path.index("*")] if "*" in path else path)
+        namespaces = {_address(memory)[0] for memory in self._owner(fixed).list(key_prefix=_prefix(fixed))}
+        # LangGraph's own store applies the wildcards, depth and paging.
+        outline = InMemoryStore()
+        outline.batch([PutOp(namespace, "", {}) for namespace in namespaces])
+        return outline.batch([op])[0]
+
+
+def _prefix(namespace: Namespace) -> str:
+    return ROOT + "".join(f"{label}." for label in namespace)
+
+
+def _key(op: GetOp | PutOp) -> str:
+    # Labels are never empty and hold no period, so the first ".." ends the namespace.
+    return f"{_prefix(op.namespace)}.{op.key}"
+
+
+def _address(memory: Memory) -> tuple[Namespace, str]:
+    labels, _, key = (memory.key or "").partition("..")
+    return tuple(labels.split(".")[1:]), key
+
+
+def _split(op: PutOp) -> tuple[str, dict[str, Any]]:
+    """A value's only text field becomes the fact, and the rest metadata. Other values are kept as JSON."""
+    value = dict(op.value or {})
+    match op.index or [name for name, part in value.items() if not isinstance(part, int | float | None)]:
+        case [field] if isinstance(value.get(field), str) and value[field].strip():
+            return value.pop(field), {"field": field, "rest": value}
+        case _:
+            return json.dumps(value, ensure_ascii=False), {"field": None, "rest": {}}
+
+
+def _value(memory: Memory) -> dict[str, Any]:
+    if (field := memory.metadata.get("field")) is not None:
+        return {field: memory.text, **memory.metadata.get("rest", {})}
+    with suppress(ValueError, TypeError):
+        return dict(json.loads(memory.text))
+    # A person has edited the fact into something that is no longer a JSON object.
+    return {"text": memory.text}
+
+
+def _item_fields(memory: Memory) -> dict[str, Any]:
+    namespace, key = _address(memory)
+    times = {"created_at": memory.created_at, "updated_at": memory.updated_at}
+    return {"namespace": namespace, "key": key, "value": _value(memory), **times}
+
+
+def _matches(value: Any, wanted: Any) -> bool:
+    if not isinstance(wanted, Mapping):
+        return bool(value == wanted)
+    return all(
+        _compares(value, name, part)
+        if name.startswith("$")
+        else isinstance(value, dict) and _matches(value.get(name), part)
+        for name, part in wanted.items()
+    )
+
+
+def _compares(value: Any, name: str, operand: Any) -> bool:
+    if name not in _OPERATORS:
+        raise ValueError(f"Unsupported filter operator: {name}")
+    # A missing field, or one of another type, is neither greater nor less.
+    with suppress(TypeError):
+        return bool(_OPERATORS[name](value, operand))
+    return False

@@ -1,0 +1,1 @@
+"""The `jevmemory-mcp` server."""

@@ -1,0 +1,144 @@
+"""The tools. Their docstrings and field descriptions are what the model reads."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+from inspect import getdoc
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from ..client import AsyncJevMemory
+from ..errors import JevMemoryError, NotFound
+from ..results import Memory
+from .callers import Callers, bearer_key
+
+INSTRUCTIONS = (
+    "Long-term memory about the current user. Call search_memory before answering anything that may depend "
+    "on their preferences, circumstances or past decisions. Call add_memory when they tell you something "
+    "that will still matter in a later conversation."
+)
+
+Fact = Annotated[str, Field(description='One self-contained fact, such as "Prefers pnpm over npm."')]
+Query = Annotated[str, Field(description="The user's request, or a question about them, in plain words.")]
+Budget = Annotated[
+    int, Field(ge=1, description="The most tokens the facts may take. Pins are always included.")
+]
+MemoryId = Annotated[str, Field(description="An id from search_memory, list_memories or add_memory.")]
+Pinned = Annotated[bool, Field(description="False removes the pin.")]
+PageSize = Annotated[int, Field(ge=1, le=200, description="How many facts to return.")]
+Cursor = Annotated[str, Field(description="The previous page's next_cursor. Leave out for the first page.")]
+
+
+class Tools:
+    def __init__(self, callers: Callers) -> None:
+        self._callers = callers
+
+    async def add_memory(self, text: Fact, context: Context) -> dict[str, Any]:
+        """Save a lasting fact about the user, word for word: a preference, decision, rule or circumstance.
+
+        Save one fact a call. To correct a fact, add the new one; `superseded` lists what it replaced. Small
+        talk, passing task state and secrets are refused: `outcome` and `reason` say so, and sending the same
+        text again will not help.
+        """
+        async with self._caller(context) as client:
+            result = await client.remember(text)
+        kept = result.memory if result.outcome in ("stored", "duplicate") else None
+        return {
+            "stored": result.stored,
+            "outcome": result.outcome,
+            "reason": result.reason,
+            "memory": kept and _brief(kept),
+            "superseded": [_brief(memory) for memory in result.superseded],
+        }
+
+    async def search_memory(
+        self, query: Query, context: Context, token_budget: Budget = 800
+    ) -> dict[str, Any]:
+        """Recall the saved facts that bear on a request, best first, along with every pinned fact.
+
+        Use it before answering anything that may depend on the user's preferences or history. An empty list
+        means that nothing relevant is saved. If `dropped_for_budget` is above 0, a larger budget finds more.
+        """
+        async with self._caller(context) as client:
+            result = await client.select(query, token_budget=token_budget)
+        memories = [_brief(memory) for memory in result.memories]
+        return {"memories": memories, "dropped_for_budget": len(result.dropped_for_budget)}
+
+    async def list_memories(
+        self, context: Context, limit: PageSize = 50, cursor: Cursor = ""
+    ) -> dict[str, Any]:
+        """List the user's saved facts, oldest first, a page at a time.
+
+        Use it when they ask what you remember. To find facts on one subject, use search_memory.
+        """
+        async with self._caller(context) as client:
+            page = await client.list_page(page_size=limit, cursor=cursor or None)
+        return {"memories": [_brief(memory) for memory in page.items], "next_cursor": page.next_cursor}
+
+    async def pin_memory(self, id: MemoryId, context: Context, pinned: Pinned = True) -> dict[str, Any]:
+        """Pin a fact, so that every search returns it and it is never evicted, or unpin it.
+
+        Pins use up budget on every search: keep them for rules that always apply.
+        """
+        async with self._caller(context) as client:
+            await _check_owner(client, id)
+            return {"memory": _brief(await client.set_pinned(id, pinned))}
+
+    async def forget_memory(self, id: MemoryId, context: Context) -> dict[str, Any]:
+        """Delete a fact permanently. This cannot be undone, so use it only when the user asks you to forget.
+
+        For a fact that has merely changed, use add_memory.
+        """
+        async with self._caller(context) as client:
+            await _check_owner(client, id)
+            await client.forget(id)
+        return {"forgotten": id}
+
+    @asynccontextmanager
+    async def _caller(self, context: Context) -> AsyncIterator[AsyncJevMemory]:
+        try:
+            # Over HTTP only the caller's key counts, never the one in this process's environment.
+            headers = context.headers
+            key = None if headers is None else bearer_key(headers.get("authorization", ""))
+            yield await self._callers.client_for(key)
+        except JevMemoryError as error:
+            raise ToolError(f"{error.code}: {error}") from error
+
+
+def build_server(callers: Callers) -> MCPServer:
+    # At INFO, httpx would log every request.
+    server = MCPServer(
+        "jevmemory", instructions=INSTRUCTIONS, version=version("jevmemory-client"), log_level="WARNING"
+    )
+    tools = Tools(callers)
+    for tool, title, read_only, destructive in (
+        (tools.add_memory, "Save a fact", False, False),
+        (tools.search_memory, "Recall facts", True, False),
+        (tools.list_memories, "List facts", True, False),
+        (tools.pin_memory, "Pin or unpin a fact", False, False),
+        (tools.forget_memory, "Forget a fact permanently", False, True),
+    ):
+        hints = ToolAnnotations(
+            read_only_hint=read_only,
+            destructive_hint=destructive,
+            idempotent_hint=True,
+            open_world_hint=False,
+        )
+        server.add_tool(tool, title=title, description=getdoc(tool), annotations=hints)
+    return server
+
+
+async def _check_owner(client: AsyncJevMemory, memory_id: str) -> None:
+    """A key may reach other users' facts by id. To the model, those look like facts that do not exist."""
+    with suppress(NotFound):
+        if (await client.get(memory_id)).user_id == client.user_id:
+            return
+    raise NotFound("No fact has this id. Find one with search_memory or list_memories.")
+
+
+def _brief(memory: Memory) -> dict[str, Any]:
+    return {"id": memory.id, "text": memory.text, "pinned": memory.pinned}

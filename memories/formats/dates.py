@@ -1,0 +1,84 @@
+"""Dates as programs and spreadsheets write them. A time without an offset is in UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from dateutil import parser
+
+from memories.errors import InvalidInput
+
+DateOrder = Literal["day-first", "month-first"]
+
+UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+SPREADSHEET_SERIAL = re.compile(r"\d{5}(\.\d+)?")
+UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
+# As seconds these run from 1973 to 5138; as milliseconds they would all fall before 1974.
+PLAUSIBLE_SECONDS = (1e8, 1e11)
+YEAR_LAST = re.compile(r"\d\d?([/-]\d\d?[/-]|\.\d\d?\.)\d{2,4}")
+NO_YEAR = datetime(1, 1, 1)
+LONGEST_DATE = 64
+
+
+class AmbiguousDate(InvalidInput):
+    pass
+
+
+def parse_date(value: object, order: DateOrder | None, where: str) -> datetime:
+    """Raises `ValueError` for what is no date, and `AmbiguousDate` for what could be two."""
+    try:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return _from_unix_time(value)
+        if not isinstance(value, str) or len(value) > LONGEST_DATE:
+            raise ValueError("not a date")
+        moment = _from_text(value.strip(), order, where)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except ArithmeticError as error:
+        raise ValueError("out of range") from error
+
+
+def _from_unix_time(number: float) -> datetime:
+    in_seconds = PLAUSIBLE_SECONDS[0] <= number < PLAUSIBLE_SECONDS[1]
+    return UNIX_EPOCH + (timedelta(seconds=number) if in_seconds else timedelta(milliseconds=number))
+
+
+def _from_text(text: str, order: DateOrder | None, where: str) -> datetime:
+    if UNIX_TIME.fullmatch(text):
+        return _from_unix_time(float(text))
+    if SPREADSHEET_SERIAL.fullmatch(text):
+        return SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86_400))
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _from_spelling(text, order, where)
+
+
+def _from_spelling(text: str, order: DateOrder | None, where: str) -> datetime:
+    year_last = YEAR_LAST.match(text)
+    if not year_last:
+        return _spelled(text, day_first=False)
+    if order:
+        return _spelled(text, day_first=order == "day-first")
+    moment = _spelled(text, day_first=True)
+    # Dates with dots always put the day first.
+    if "." not in year_last[0] and moment != _spelled(text, day_first=False):
+        raise AmbiguousDate(
+            f"The date {year_last[0]} at {where} could have the day or the month first. "
+            "Set the date order to day-first or month-first, or write dates as YYYY-MM-DD."
+        )
+    return moment
+
+
+def _spelled(text: str, *, day_first: bool) -> datetime:
+    moment = parser.parse(text, default=NO_YEAR, dayfirst=day_first, tzinfos=_offset_only)
+    if moment.year == NO_YEAR.year:
+        raise ValueError("no year")
+    return moment
+
+
+def _offset_only(name: str | None, offset: int | None) -> int | None:
+    """Abbreviations such as CST name several zones, so only a numeric offset or UTC will do."""
+    if name and offset is None:
+        raise ValueError("unknown time zone")
+    return offset

@@ -1,0 +1,74 @@
+"""Splits text into JSON values: one document, several in a row, or one a line."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from memories.errors import InvalidInput
+from memories.formats.lines import lines_of
+from memories.formats.records import Skipped
+from memories.formats.rows import Place
+
+# A few lines of title or comment may stand above, but no code fence: that would be Markdown.
+JSON_START = re.compile(
+    r'(?:\s*+(?!```)[^\r\n]{1,200}+[\r\n]){0,3}?\s*+(?P<value>\{\s*+["}]|\[\s*+(?:\{|"|\]\s*+\Z))'
+)
+BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+LINES_SEARCHED = 20
+DECODER = json.JSONDecoder()
+
+
+def find_json(text: str) -> int | None:
+    """The offset at which JSON starts. None if this text is something else."""
+    start = JSON_START.match(text)
+    return start.start("value") if start else None
+
+
+def read_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, Any]]:
+    """Each value with its place. A damaged line comes back as a `Skipped`; a damaged document is an error."""
+    try:
+        value, end = DECODER.raw_decode(text, start)
+        if not text[end:].strip():
+            yield place, value
+            return
+    except (ValueError, RecursionError):
+        pass
+    if text[start] == "{" and _has_one_value_a_line(text, start):
+        yield from _line_values(text, start, place)
+        return
+    try:
+        for number, value in enumerate(_values(text, start), 1):
+            yield place.at(f"document {number}"), value
+    except json.JSONDecodeError as error:
+        position = f"line {error.lineno}, column {error.colno}"
+        raise InvalidInput(f"The file is not valid JSON at {position}: {error.msg}.") from None
+    except (ValueError, RecursionError):
+        raise InvalidInput(
+            "The file's JSON is nested too deep, or holds a number too long to read."
+        ) from None
+
+
+def _values(text: str, position: int = 0) -> Iterator[Any]:
+    while (gap := BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
+        value, position = DECODER.raw_decode(text, gap.end())
+        yield value
+
+
+def _has_one_value_a_line(text: str, start: int) -> bool:
+    lines = islice(lines_of(text, start), LINES_SEARCHED)
+    return any(line.startswith("{") and line.rstrip(" \t\r\n,").endswith("}") for line in lines)
+
+
+def _line_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, Any]]:
+    first = len(text[:start].splitlines()) + 1
+    for number, line in enumerate(lines_of(text, start), first):
+        if line.isspace():
+            continue
+        here = place.at(f"line {number}")
+        try:
+            for value in _values(line):
+                yield here, value
+        except (ValueError, RecursionError):
+            yield here, Skipped(here.where, "It is not valid JSON.")

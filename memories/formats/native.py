@@ -1,0 +1,98 @@
+"""Our own export: a header line, a line for each fact, conversation and message, and an end line."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from memories.errors import InvalidInput
+from memories.formats.records import (
+    EXPORT_FORMAT,
+    EXPORT_VERSION,
+    Fact,
+    Notice,
+    Record,
+    Skipped,
+    Transcript,
+    Unreadable,
+)
+from memories.formats.rows import Place, Row, attempt, read_fact
+
+
+def is_header(value: object) -> bool:
+    return isinstance(value, dict) and value.get("format") == EXPORT_FORMAT
+
+
+def read_export(values: Iterable[tuple[Place, Any]]) -> Iterator[Record]:
+    """A transcript is yielded first, and its messages are added to it as their lines go by."""
+    transcript = None
+    ended = False
+    for place, value in values:
+        kind = value.get("type") if isinstance(value, dict) else None
+        ended = kind == "end"
+        if isinstance(value, Skipped):
+            yield value
+        elif is_header(value):
+            _check_version(value.get("version"))
+        elif kind == "conversation":
+            record = attempt(_conversation, value, place)
+            transcript = record if isinstance(record, Transcript) else None
+            yield record
+        elif kind == "message":
+            yield from _add_message(transcript, value, place)
+        elif not ended:
+            yield attempt(_fact, value, place)
+    if not ended:
+        yield Notice("The export has no end line, so it may have been cut short.")
+
+
+def _check_version(version: object) -> None:
+    if type(version) is not int or not 1 <= version <= EXPORT_VERSION:
+        raise InvalidInput(
+            f"This jevmemory reads export versions up to {EXPORT_VERSION}. Upgrade it to read this file."
+        )
+
+
+def _fact(row: Row) -> Fact:
+    return replace(
+        read_fact(row),
+        durability=row.number("durability"),
+        eviction_score=row.number("eviction_score"),
+        review=row.string("review"),
+        judged=True,
+    )
+
+
+def _conversation(row: Row) -> Transcript:
+    conversation_id = row.string("id")
+    if conversation_id is None:
+        raise Unreadable("It has no id.")
+    threshold = row.number("token_threshold")
+    return Transcript(
+        where=row.place.where,
+        id=conversation_id,
+        user_id=row.string("user_id"),
+        session_id=row.string("session_id"),
+        title=row.string("title"),
+        metadata=row.mapping("metadata"),
+        token_threshold=None if threshold is None else int(threshold),
+        archived=row.flag("archived"),
+        summary=row.string("summary"),
+        last_summarised_id=row.string("last_summarised_id"),
+        created_at=row.date("created_at"),
+        updated_at=row.date("updated_at"),
+    )
+
+
+def _add_message(transcript: Transcript | None, value: dict[str, Any], place: Place) -> Iterator[Skipped]:
+    if transcript is None or (value.get("conversation_id"), value.get("user_id")) != (
+        transcript.id,
+        transcript.user_id,
+    ):
+        yield Skipped(place.where, "The line of this message's conversation is missing or unreadable.")
+        return
+    try:
+        timestamp = Row(value, place).date("timestamp")
+    except Unreadable as error:
+        yield Skipped(place.where, str(error))
+    else:
+        transcript.messages.append(value | {"timestamp": timestamp})

@@ -1,0 +1,72 @@
+"""What a file holds, whatever its format. `where` locates a record for a person, such as "line 12"."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+EXPORT_FORMAT = "jevmemory"
+EXPORT_VERSION = 1
+STATUSES = ("active", "evicted", "rejected")
+
+
+class Unreadable(Exception):
+    """One record cannot be read. The message says why, and never quotes the record."""
+
+
+@dataclass(slots=True)
+class Fact:
+    where: str
+    text: str
+    user_id: str | None = None
+    id: str | None = None
+    status: str = "active"
+    pinned: bool = False
+    key: str | None = None
+    tags: list[str] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    source: str | None = None
+    superseded_by: str | None = None
+    occurred_at: datetime | None = None
+    expires_at: datetime | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    durability: float | None = None
+    eviction_score: float | None = None
+    review: str | None = None
+    # It comes from our own export: the gates have ruled on it, and their verdicts came with it.
+    judged: bool = False
+
+
+@dataclass(slots=True)
+class Transcript:
+    """A conversation. Its messages have the fields that the API takes."""
+
+    where: str
+    id: str
+    user_id: str | None = None
+    session_id: str | None = None
+    title: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    token_threshold: int | None = None
+    archived: bool = False
+    summary: str | None = None
+    last_summarised_id: str | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    messages: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    where: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something to know about the file as a whole."""
+
+    message: str
+
+
+Record = Fact | Transcript | Skipped | Notice

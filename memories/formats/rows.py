@@ -1,0 +1,169 @@
+"""Typed access to one row or JSON object, whatever the spelling of its field names."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from memories.formats.dates import DateOrder, parse_date
+from memories.formats.records import STATUSES, Fact, Record, Skipped, Unreadable
+
+TEXT_FIELDS = ("text", "memory", "content", "fact")
+OWNER_FIELDS = ("user_id", "user", "owner")
+PIN_FIELDS = ("pinned", "pin")
+TAG_FIELDS = ("tags", "tag", "categories")
+CREATED_FIELDS = ("created_at", "created")
+OCCURRED_FIELDS = ("occurred_at", "date", "timestamp")
+EXPIRY_FIELDS = ("expires_at", "expires")
+
+FLAGS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+# OpenMemory's paused and archived memories stay out of use here, and restorable.
+STATUS_NAMES = {status: status for status in STATUSES} | {"paused": "evicted", "archived": "evicted"}
+
+
+@lru_cache(maxsize=512)
+def plain(name: str) -> str:
+    """`userId`, `User ID` and `user_id` are one name."""
+    return re.sub(r"[\W_]+", "", name[:64]).casefold()
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a record stands in its file, and how that file writes dates."""
+
+    where: str
+    date_order: DateOrder | None = None
+
+    def at(self, part: str) -> "Place":
+        return Place(f"{self.where}, {part}" if self.where else part, self.date_order)
+
+
+class Row:
+    def __init__(self, fields: object, place: Place) -> None:
+        if not isinstance(fields, dict):
+            raise Unreadable("It is not an object.")
+        self.fields: dict[str, Any] = {plain(name): value for name, value in fields.items()}
+        self.place = place
+
+    def has(self, *names: str) -> bool:
+        return any(plain(name) in self.fields for name in names)
+
+    def get(self, *names: str) -> Any:
+        """The first of these fields that is neither missing, null nor empty."""
+        for name in names:
+            value = self.fields.get(plain(name))
+            if value is not None and value != "":
+                return value
+        return None
+
+    def string(self, *names: str) -> str | None:
+        value = self.get(*names)
+        if value is None or isinstance(value, str):
+            return value
+        if type(value) is int:
+            return str(value)
+        raise Unreadable(f"Its {names[0]} is not a string.")
+
+    def number(self, name: str) -> float | None:
+        value = self.get(name)
+        if value is None or (type(value) in (int, float) and abs(value) < 2**31):
+            return value
+        raise Unreadable(f"Its {name} is not a number.")
+
+    def flag(self, *names: str) -> bool:
+        value = FLAGS.get(plain(str(self.get(*names) or False)))
+        if value is None:
+            raise Unreadable(f"Its {names[0]} is neither true nor false.")
+        return value
+
+    def date(self, *names: str) -> datetime | None:
+        value = self.get(*names)
+        try:
+            return None if value is None else parse_date(value, self.place.date_order, self.place.where)
+        except ValueError:
+            raise Unreadable(
+                f"Its {names[0]} is not a date such as 2026-03-04 or 2026-03-04T09:15Z."
+            ) from None
+
+    def mapping(self, *names: str) -> dict[str, Any]:
+        value = _parse_cell(self.get(*names) or {})
+        if not isinstance(value, dict):
+            raise Unreadable(f"Its {names[0]} is not a JSON object.")
+        return value
+
+    def array(self, *names: str) -> list[Any]:
+        value = self.get(*names) or []
+        if not isinstance(value, list):
+            raise Unreadable(f"Its {names[0]} is not a list.")
+        return value
+
+    def strings(self, *names: str) -> list[str]:
+        value = _parse_cell(self.get(*names) or [])
+        if isinstance(value, str):
+            return [part.strip() for part in re.split("[,;|]", value) if part.strip()]
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise Unreadable(f"Its {names[0]} is not a list of strings.")
+        return value
+
+
+def _parse_cell(value: Any) -> Any:
+    """A table holds lists and objects as JSON text."""
+    if not isinstance(value, str) or not value.startswith(("[", "{")):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
+
+
+def attempt(read: Callable[[Row], Record], fields: object, place: Place) -> Record:
+    try:
+        return read(Row(fields, place))
+    except Unreadable as error:
+        return Skipped(place.where, str(error))
+
+
+def read_fact(row: Row) -> Fact:
+    """The fields that our export, CSV, jev-memory, Mem0 and OpenMemory have between them."""
+    text = row.string(*TEXT_FIELDS)
+    if text is None:
+        raise Unreadable("It has no text.")
+    successor = row.string("superseded_by", "replaced_by")
+    status = _status(row)
+    return Fact(
+        where=row.place.where,
+        text=text,
+        user_id=row.string(*OWNER_FIELDS),
+        id=row.string("id"),
+        status="evicted" if row.get("replaced_by") else status,
+        pinned=row.flag(*PIN_FIELDS),
+        key=row.string("key"),
+        tags=row.strings(*TAG_FIELDS),
+        metadata=row.mapping("metadata"),
+        source=row.string("source"),
+        superseded_by=successor,
+        occurred_at=row.date(*OCCURRED_FIELDS),
+        expires_at=row.date(*EXPIRY_FIELDS) or _end_of_last_day(row),
+        created_at=row.date(*CREATED_FIELDS),
+        updated_at=row.date("updated_at"),
+    )
+
+
+def _status(row: Row) -> str:
+    name = plain(row.string("status", "state") or "active")
+    if name == "deleted":
+        raise Unreadable("It was deleted in the product it comes from.")
+    if name not in STATUS_NAMES:
+        raise Unreadable(f"Its status is none of {', '.join(STATUS_NAMES)}.")
+    return STATUS_NAMES[name]
+
+
+def _end_of_last_day(row: Row) -> datetime | None:
+    """Mem0's `expiration_date` is the last day on which a memory is visible."""
+    last_day = row.date("expiration_date")
+    if last_day is None or last_day.date() == datetime.max.date():
+        return None
+    return last_day.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)

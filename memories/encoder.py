@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,7 +71,7 @@ class Encoder:
             return [self._read(words, pieces)]
         count = -(-ends[-1] // PASSAGE_TOKENS)
         cuts = np.searchsorted(ends, np.arange(count + 1) * ends[-1] // count, side="right").tolist()
-        return [self._read(words[a:b], pieces[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)]
+        return [self._read(words[a:b], pieces[a:b]) for a, b in pairwise(cuts)]
 
     def _read(self, words: Sequence[str], pieces: list[list[int]]) -> Passage:
         ids = np.array([[self._start, *chain.from_iterable(pieces), self._end]], dtype=np.int64)
@@ -95,7 +95,7 @@ def _model_folder(model: str) -> Path:
 
 
 def _cached(name: str) -> Path | None:
-    """Read the hub's documented cache layout, since importing its client costs more than loading the model."""
+    """Read the hub's documented cache layout: importing its client takes longer than loading the model."""
     home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface")
     cache = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
     repository = cache / f"models--{name.replace('/', '--')}"

@@ -11,7 +11,7 @@ DEFAULT_HEADING = "Remembered facts:"
 BULLET = "- "
 # What a fact gives up in rank for being e times longer. Counting length only up to LONG_TOKENS keeps the
 # whole penalty under one of Jev's levels (0.25), so that a weaker fact never goes before a clearly stronger.
-LENGTH_PENALTY = 0.04
+LENGTH_PENALTY = 0.02
 LONG_TOKENS = 128
 
 # Everything that `str.splitlines` breaks on.

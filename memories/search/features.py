@@ -9,10 +9,11 @@ import numpy as np
 from memories.encoder import Encoder, Passage
 from memories.search.words import is_content, split_words, terms
 
-FORMAT = 1
+FORMAT = 2
 MAX_CHARACTERS = 16_000
 INT8_RANGE = 127
-_HEADER = struct.Struct("<HHHB")
+ASKS = 1
+_HEADER = struct.Struct("<HHIIB")
 
 
 class Features(NamedTuple):
@@ -21,6 +22,7 @@ class Features(NamedTuple):
     vector: bytes  # int8, one per dimension
     terms: bytes  # distinct little-endian uint32 hashes, in order of appearance
     word_signs: bytes  # one bit per dimension for each content word
+    subject: int  # the term of a capitalised first word, which is usually a name, or 0
     flags: int
 
 
@@ -38,38 +40,52 @@ def extract(encoder: Encoder, text: str) -> bytes:
 def parse(blob: bytes) -> Iterator[Features]:
     end = 0
     while end < len(blob):
-        vector_size, terms_size, signs_size, flags = _HEADER.unpack_from(blob, end)
+        vector_size, terms_size, signs_size, subject, flags = _HEADER.unpack_from(blob, end)
         vector_at = end + _HEADER.size
         terms_at = vector_at + vector_size
         signs_at = terms_at + terms_size
         end = signs_at + signs_size
-        yield Features(blob[vector_at:terms_at], blob[terms_at:signs_at], blob[signs_at:end], flags)
+        yield Features(blob[vector_at:terms_at], blob[terms_at:signs_at], blob[signs_at:end], subject, flags)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-12)[..., None]
 
 
+def pack_signs(vectors: np.ndarray) -> np.ndarray:
+    """One bit per dimension, in 64-bit words."""
+    bits = np.packbits(vectors > 0, axis=-1)
+    padded = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 8) * 8), np.uint8)
+    padded[..., : bits.shape[-1]] = bits
+    return padded.view(np.uint64)
+
+
+def term_hashes(terms: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(terms) // 4}I", terms)
+
+
 def content_words(passage: Passage) -> tuple[list[str], np.ndarray]:
-    """The words that carry meaning, or all of them if none does, with their unit vectors."""
+    """The words that carry meaning, or all of them if none does, with their vectors."""
     kept = [at for at, word in enumerate(passage.words) if is_content(word)] or list(
         range(len(passage.words))
     )
-    return [passage.words[at] for at in kept], unit(passage.word_vectors[kept])
+    return [passage.words[at] for at in kept], passage.word_vectors[kept]
 
 
 def _describe(passage: Passage) -> Features:
     words, vectors = content_words(passage)
     hashes = dict.fromkeys(term for word in words for term in terms(word))
+    opens_with_name = words and words[0] == passage.words[0] and words[0][0].isupper()
     scaled = passage.vector * (INT8_RANGE / np.abs(passage.vector).max())
     return Features(
         vector=np.rint(scaled).astype(np.int8).tobytes(),
         terms=struct.pack(f"<{len(hashes)}I", *hashes),
-        word_signs=np.packbits((vectors if words else passage.vector[None]) > 0, axis=1).tobytes(),
-        flags=0,
+        word_signs=pack_signs(vectors if words else passage.vector).tobytes(),
+        subject=next(iter(hashes)) if opens_with_name else 0,
+        flags=ASKS if "?" in passage.words else 0,
     )
 
 
 def _serialise(features: Features) -> bytes:
-    *fields, flags = features
-    return _HEADER.pack(*map(len, fields), flags) + b"".join(fields)
+    *fields, subject, flags = features
+    return _HEADER.pack(*map(len, fields), subject, flags) + b"".join(fields)

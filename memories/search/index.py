@@ -5,21 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memories.search.features import parse, unit
+from memories.search.dates import period
+from memories.search.features import parse, term_hashes, unit
 from memories.search.query import Query
+from memories.search.ranking import Parts, Scored, closest, rank
 from memories.search.store import Entry, Store
 
-MIN_SCORE = 0.15
-SHORTLIST = 50
+MIN_SCORE = 0.22
+SHORTLIST = 40
 
 
 class Hit(NamedTuple):
     id: str
     score: float
-    parts: dict[str, float]
+    parts: Parts
 
 
 class Index:
+    """One user's items. Not thread-safe: callers hold a lock."""
+
     def __init__(self) -> None:
         self._store = Store()
 
@@ -31,29 +35,49 @@ class Index:
         return self._store.nbytes
 
     def put(self, entries: Iterable[Entry]) -> None:
+        """Add the entries, replacing any with the same id."""
         self._store.put(entries)
 
     def remove(self, ids: Iterable[str]) -> None:
+        """Drop all that is held of these items. Unknown ids are ignored."""
         self._store.remove(ids)
 
     def search(self, query: Query, limit: int, *, now: float, labels: Sequence[str] = ()) -> list[Hit]:
-        if not query.probes:
+        """The best of the unexpired items that have every label, scored from 0 to 1."""
+        allowed = self._allowed(now, labels)
+        if not allowed.any():
             return []
-        rows = np.flatnonzero(self._store.expiries[: len(self._store.rows)] > now)
-        for label in labels:
-            rows = np.intersect1d(rows, self._store.having(label))
-        found = self._closest(query.probes[0].vector, rows, limit)
-        return [Hit(id, max(0.0, cosine), {"meaning": cosine}) for id, cosine in found]
+        found = [rank(self._store, probe, allowed, period(probe.text, now), limit) for probe in query.probes]
+        return [Hit(id, score, Parts._make(parts)) for id, score, parts in self._best(found, limit)]
 
     def nearest(self, features: bytes, limit: int) -> list[tuple[str, float]]:
-        vector = unit(np.frombuffer(next(parse(features)).vector, np.int8).astype(np.float32))
-        return self._closest(vector, np.flatnonzero(self._store.expiries[: len(self._store.rows)] > 0), limit)
-
-    def _closest(self, vector: np.ndarray, rows: np.ndarray, limit: int) -> list[tuple[str, float]]:
-        if not len(rows):
+        """The items most likely to be about the same thing, likeliest first, each with its cosine."""
+        if not len(self):
             return []
-        cosines = unit(self._store.vectors[rows].astype(np.float32)) @ vector
-        found: dict[str, float] = {}
-        for at in np.argsort(-cosines)[:limit]:
-            found.setdefault(self._store.rows[rows[at]].id, min(1.0, float(cosines[at])))
-        return list(found.items())
+        found = []
+        for passage in parse(features):
+            vector = unit(np.frombuffer(passage.vector, np.int8).astype(np.float32))
+            found.append(closest(self._store, vector, term_hashes(passage.terms), 2 * limit))
+        return [(id, min(cosine, 1.0)) for id, _, (cosine,) in self._best(found, limit)]
+
+    def _allowed(self, now: float, labels: Sequence[str]) -> np.ndarray:
+        allowed = self._store.expiries[: len(self._store.rows)] > now
+        for label in labels:
+            labelled = np.zeros_like(allowed)
+            labelled[self._store.having(label)] = True
+            allowed &= labelled
+        return allowed
+
+    def _best(self, found: list[Scored], limit: int) -> list[tuple[str, float, list[float]]]:
+        """Each item once, by its best passage. Of two that tie, the newer comes first."""
+        if not found:
+            return []
+        rows, scores, parts = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
+        order = np.lexsort((-self._store.times[rows], -scores))
+        places: dict[str, int] = {}
+        for at, row in zip(order.tolist(), rows[order].tolist(), strict=True):
+            if len(places) >= limit:
+                break
+            places.setdefault(self._store.rows[row].id, at)
+        kept = np.array([*places.values()], np.intp)
+        return list(zip(places, scores[kept].tolist(), parts.T[kept].tolist(), strict=True))

@@ -33,6 +33,7 @@ class Probe(NamedTuple):
     weight: float
     vector: np.ndarray
     word_vectors: np.ndarray
+    word_weights: np.ndarray  # the encoder gives longer vectors to the words that matter more
     word_terms: list[list[int]]
     readable: float  # the share of the text in a script that the encoder reads
 
@@ -110,4 +111,5 @@ def _probe(encoder: Encoder, text: str, weight: float) -> Probe:
     content, vectors = content_words(passage)
     latin = sum(len(word) for word in content if is_latin(word)) / max(1, sum(map(len, content)))
     readable = 1.0 if encoder.multilingual else latin
-    return Probe(" ".join(words), weight, unit(passage.vector), vectors, list(map(terms, content)), readable)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))
+    return Probe(text, weight, unit(passage.vector), vectors, lengths, list(map(terms, content)), readable)

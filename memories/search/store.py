@@ -1,6 +1,5 @@
 """The index's rows, one per passage, kept so that a write touches only its own."""
 
-import struct
 from array import array
 from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterable
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memories.search.features import Features, parse
+from memories.search.features import Features, pack_signs, parse, term_hashes
 
 # Row 0 is never used, so that it can stand for "no neighbour".
 NO_ROW = 0
@@ -38,10 +37,13 @@ class Row(NamedTuple):
     terms: bytes
 
 
+VACANT = Row("", "", 0, (), b"")
+
+
 class Store:
     def __init__(self) -> None:
         self.rows_of: dict[str, tuple[int, ...]] = {}
-        self.rows: list[Row | None] = [None]
+        self.rows: list[Row] = [VACANT]
         self.word_signs: list[bytes] = [b""]
         self._free: list[int] = []
         self._postings: dict[Hashable, array[int]] = {}
@@ -50,6 +52,7 @@ class Store:
         self.vectors = np.zeros((1, 0), np.int8)
         # Column-major, so that a scan reads each 64-bit slice of every row in one pass.
         self.signs = np.zeros((1, 0), np.uint64, order="F")
+        self.scales = np.zeros(1, np.float32)
         self.times = np.zeros(1)
         self.expiries = np.full(1, -np.inf)
         self.flags = np.zeros(1, np.uint8)
@@ -73,6 +76,9 @@ class Store:
     def frequency(self, key: Hashable) -> int:
         return len(self._postings.get(key, ()))
 
+    def cosines(self, rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        return np.vecdot(self.vectors.take(rows, axis=0).astype(np.float32), vector) * self.scales[rows]
+
     def put(self, entries: Iterable[Entry]) -> None:
         latest = sorted({entry.id: entry for entry in entries}.values(), key=lambda entry: entry.order)
         parsed = [(entry, list(parse(entry.features))) for entry in latest]
@@ -91,7 +97,7 @@ class Store:
             return
         for row in rows:
             self._unregister(row)
-        for column in (self.vectors, self.signs, self.times, self.flags, self.subjects):
+        for column in (self.vectors, self.signs, self.scales, self.times, self.flags, self.subjects):
             column[rows] = 0
         self.expiries[rows] = -np.inf
         self._free += rows
@@ -99,7 +105,7 @@ class Store:
     def _allocate(self, count: int, width: int) -> list[int]:
         reused = sorted(self._free.pop() for _ in range(min(count, len(self._free))))
         fresh = range(len(self.rows), len(self.rows) + count - len(reused))
-        self.rows += [None] * len(fresh)
+        self.rows += [VACANT] * len(fresh)
         self.word_signs += [b""] * len(fresh)
         if not self.vectors.shape[1]:
             self.vectors = np.zeros((1, width), np.int8)
@@ -109,7 +115,17 @@ class Store:
         return [*reused, *fresh]
 
     def _grow(self, capacity: int) -> None:
-        for name in ("vectors", "signs", "times", "expiries", "flags", "subjects", "before", "after"):
+        for name in (
+            "vectors",
+            "signs",
+            "scales",
+            "times",
+            "expiries",
+            "flags",
+            "subjects",
+            "before",
+            "after",
+        ):
             old = getattr(self, name)
             new = np.zeros((capacity, *old.shape[1:]), old.dtype, order="F" if name == "signs" else "C")
             new[: len(old)] = old
@@ -121,10 +137,11 @@ class Store:
         at = np.array(rows)
         self.vectors[at] = vectors
         self.signs[at] = pack_signs(vectors)
+        self.scales[at] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32) ** -0.5
         self.times[at] = [entry.time for entry, _ in passages]
         self.expiries[at] = [np.inf if entry.expires is None else entry.expires for entry, _ in passages]
         self.flags[at] = [features.flags for _, features in passages]
-        self.subjects[at] = [int.from_bytes(features.terms[:4], "little") for _, features in passages]
+        self.subjects[at] = [features.subject for _, features in passages]
 
     def _register(self, row: int, entry: Entry, features: Features) -> None:
         record = Row(entry.id, entry.source, entry.order, entry.labels, features.terms)
@@ -149,9 +166,8 @@ class Store:
 
     def _unregister(self, row: int) -> None:
         record = self.rows[row]
-        assert record is not None
         self._payload -= self._size(row, record)
-        self.rows[row], self.word_signs[row] = None, b""
+        self.rows[row], self.word_signs[row] = VACANT, b""
         for key in _keys(record):
             rows = self._postings[key]
             del rows[bisect_left(rows, row)]
@@ -178,18 +194,6 @@ class Store:
     def _size(self, row: int, record: Row) -> int:
         # Each term is held twice: with its row, and in the postings.
         return len(self.word_signs[row]) + 2 * len(record.terms)
-
-
-def pack_signs(vectors: np.ndarray) -> np.ndarray:
-    """One bit per dimension, in 64-bit words."""
-    bits = np.packbits(vectors > 0, axis=-1)
-    padded = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 8) * 8), np.uint8)
-    padded[..., : bits.shape[-1]] = bits
-    return padded.view(np.uint64)
-
-
-def term_hashes(terms: bytes) -> tuple[int, ...]:
-    return struct.unpack(f"<{len(terms) // 4}I", terms)
 
 
 def _keys(record: Row) -> tuple[Hashable, ...]:

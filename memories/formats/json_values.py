@@ -43,7 +43,10 @@ def read_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, An
             yield place.at(f"document {number}"), value
     except json.JSONDecodeError as error:
         position = f"line {error.lineno}, column {error.colno}"
-        raise InvalidInput(f"The file is not valid JSON at {position}: {error.msg}.") from None
+        comma_before = text[max(0, error.pos - 200) : error.pos].rstrip().endswith(",")
+        trailing_comma = comma_before and text.startswith(("]", "}"), error.pos)
+        cause = "A comma follows the last item" if trailing_comma else error.msg
+        raise InvalidInput(f"The file is not valid JSON at {position}: {cause}.") from None
     except (ValueError, RecursionError):
         raise InvalidInput(
             "The file's JSON is nested too deep, or holds a number too long to read."
@@ -57,8 +60,9 @@ def _values(text: str, position: int = 0) -> Iterator[Any]:
 
 
 def _has_one_value_a_line(text: str, start: int) -> bool:
-    lines = islice(lines_of(text, start), LINES_SEARCHED)
-    return any(line.startswith("{") and line.rstrip(" \t\r\n,").endswith("}") for line in lines)
+    lines = [line for line in islice(lines_of(text, start), LINES_SEARCHED) if not line.isspace()]
+    whole = (line.startswith("{") and line.rstrip(" \t\r\n,").endswith("}") for line in lines)
+    return len(lines) > 1 and any(whole)
 
 
 def _line_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, Any]]:

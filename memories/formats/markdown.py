@@ -25,6 +25,8 @@ FRONT_MATTER_FIELD = re.compile(r"^[ \t]*(name|description|type):(.*)$", re.MULT
 LONGEST_FRONT_MATTER = 4_000
 COMMENT = re.compile(r"^[ \t]*<!--(?:(?!<!--|-->).)*+-->", re.MULTILINE | re.DOTALL)
 LIST_OR_HEADING = re.compile(r"^[ \t]*+(?:[-*+]|\d++[.)]|#++)[ \t]", re.MULTILINE)
+# Text copied from a web page.
+MARKER_BEFORE_NBSP = re.compile(r"^([ \t]*+(?:[-*+]|\d++[.)]|#++))\xa0", re.MULTILINE)
 LONGEST_TOPIC = 1_000
 LONGEST_CONTEXT = 1_000
 
@@ -54,6 +56,7 @@ def read_markdown(text: str, place: Place, metadata: dict[str, Any] | None = Non
     if text.count("\n") > MAX_LINES:
         raise LimitExceeded(f"A text or Markdown file may have {MAX_LINES:,} lines. Split it, or use CSV.")
     text = COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+    text = MARKER_BEFORE_NBSP.sub(r"\1 ", text)
     metadata = metadata or {}
     if front := FRONT_MATTER.match(text[:LONGEST_FRONT_MATTER]):
         fields = FRONT_MATTER_FIELD.findall(front[1])

@@ -141,6 +141,7 @@ def test_markdown_keeps_the_context_that_a_line_needs():
     ("text", "expected"),
     [
         ("Likes tea\nLives in Ghent\niPhone user", ["Likes tea", "Lives in Ghent", "iPhone user"]),
+        ("#\xa0Food\n-\xa0Likes\xa0tea", ["Likes\xa0tea"]),
         ("likes tea\nlives in ghent", ["likes tea", "lives in ghent"]),
         ("• Likes tea\n• Lives in Ghent", ["Likes tea", "Lives in Ghent"]),
         ("Here are your memories:\n- Likes tea", ["Likes tea"]),
@@ -185,6 +186,7 @@ def test_neurolink_tool_calls_are_linked_to_their_results():
         (b'{"name": "package", "version": "1"}', "No fact or conversation"),
         (b"text,user_id\n", "No fact or conversation"),
         (b'[\n{"text": "One"},\n{"text": "Tw', "not valid JSON at line 3"),
+        (b'{"results": [{"memory": "One"},]}', "A comma follows the last item"),
         (b"user_id,pinned\nilse,true\n", "a column named"),
         ("- Café".encode("cp1252"), "Save it as UTF-8"),
         ("- Tea".encode("utf-16-le"), "Save it as UTF-8"),

@@ -9,10 +9,9 @@ from memories.tokens import TokenEstimator
 
 DEFAULT_HEADING = "Remembered facts:"
 BULLET = "- "
-# What a fact gives up in rank for being e times longer. Counting length only up to LONG_TOKENS keeps the
-# whole penalty under one of Jev's levels (0.25), so that a weaker fact never goes before a clearly stronger.
+# What a fact gives up in rank for being e times longer. Over all lengths it adds up to less than one of Jev's
+# levels (0.25), so a weak fact never goes before a clearly stronger one.
 LENGTH_PENALTY = 0.02
-LONG_TOKENS = 128
 
 # Everything that `str.splitlines` breaks on.
 _ESCAPES = {mark: mark.encode("unicode_escape").decode() for mark in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"}
@@ -86,7 +85,7 @@ def pack(
 
 def _priority(score: float, tokens: int) -> float:
     """The logarithm of value per token, where value grows exponentially with the score."""
-    return score - LENGTH_PENALTY * math.log(min(max(tokens, 1), LONG_TOKENS))
+    return score - LENGTH_PENALTY * math.log(max(tokens, 1))
 
 
 def _block(lines: list[str], heading: str) -> str:
@@ -103,26 +102,24 @@ class _Shelf(NamedTuple):
     budget: int
 
     def fill(self, chosen: list[int], queue: list[int], room: int) -> tuple[list[int], list[int]]:
-        run = self._longest_run(chosen, queue[: room - len(chosen)])
-        chosen, skipped = chosen + queue[:run], []
-        spent = self._price(chosen)
-        for at in queue[run:]:
-            if len(chosen) >= room:
-                break
-            # One token of slack, for a text's own rounding.
-            if (
-                spent + self.costs[at] - 1 <= self.budget
-                and (price := self._price([*chosen, at])) <= self.budget
-            ):
-                chosen.append(at)
-                spent = price
-            else:
-                skipped.append(at)
+        """Add from the queue, in order, until `room` are chosen. Returns those, and those passed over."""
+        skipped: list[int] = []
+        # A text alone costs more than inside a block by at most its rounding and any fixed charge.
+        slack = 1 + self.estimate("")
+        while queue and len(chosen) < room:
+            run = self._longest_run(chosen, queue[: room - len(chosen)])
+            chosen, queue = chosen + queue[:run], queue[run:]
+            if queue and len(chosen) < room:
+                left = self.budget - self._price(chosen) + slack
+                misfits = next((n for n in range(1, len(queue)) if self.costs[queue[n]] <= left), len(queue))
+                skipped, queue = skipped + queue[:misfits], queue[misfits:]
         return sorted(chosen), sorted(skipped)
 
     def _longest_run(self, chosen: list[int], queue: list[int]) -> int:
         """How many from the head of the queue fit together, by bisection."""
-        fits, too_many = 0, len(queue) + 1
+        if self._price(chosen + queue[:1]) > self.budget:
+            return 0
+        fits, too_many = 1, len(queue) + 1
         while too_many - fits > 1:
             middle = (fits + too_many) // 2
             if self._price(chosen + queue[:middle]) <= self.budget:
@@ -132,4 +129,4 @@ class _Shelf(NamedTuple):
         return fits
 
     def _price(self, chosen: list[int]) -> int:
-        return self.estimate(_block([self.lines[at] for at in sorted(chosen)], self.heading)) if chosen else 0
+        return self.estimate(_block([self.lines[at] for at in sorted(chosen)], self.heading))

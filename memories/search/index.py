@@ -1,18 +1,21 @@
 """The in-memory hybrid index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from memories.search.dates import period
-from memories.search.features import parse, term_hashes, unit
+from memories.search.features import parse
 from memories.search.query import Query
 from memories.search.ranking import Parts, Scored, closest, rank
 from memories.search.store import Entry, Store
 
-MIN_SCORE = 0.22
-SHORTLIST = 40
+MIN_SCORE = 0.21
+SHORTLIST = 36
+
+
+Found = tuple[str, float, list[float]]
 
 
 class Hit(NamedTuple):
@@ -45,20 +48,21 @@ class Index:
     def search(self, query: Query, limit: int, *, now: float, labels: Sequence[str] = ()) -> list[Hit]:
         """The best of the unexpired items that have every label, scored from 0 to 1."""
         allowed = self._allowed(now, labels)
-        if not allowed.any():
-            return []
-        found = [rank(self._store, probe, allowed, period(probe.text, now), limit) for probe in query.probes]
-        return [Hit(id, score, Parts._make(parts)) for id, score, parts in self._best(found, limit)]
+        dated = [(probe, period(probe.text, now)) for probe in query.probes]
+
+        def scored(count: int) -> list[Scored]:
+            return [rank(self._store, probe, allowed, when, count) for probe, when in dated]
+
+        found = self._best(scored, limit, int(np.count_nonzero(allowed)) if dated else 0)
+        return [Hit(id, score, Parts(*parts)) for id, score, parts in found]
 
     def nearest(self, features: bytes, limit: int) -> list[tuple[str, float]]:
         """The items most likely to be about the same thing, likeliest first, each with its cosine."""
-        if not len(self):
-            return []
-        found = []
-        for passage in parse(features):
-            vector = unit(np.frombuffer(passage.vector, np.int8).astype(np.float32))
-            found.append(closest(self._store, vector, term_hashes(passage.terms), 2 * limit))
-        return [(id, min(cosine, 1.0)) for id, _, (cosine,) in self._best(found, limit)]
+
+        def scored(count: int) -> list[Scored]:
+            return [closest(self._store, passage, count) for passage in parse(features)]
+
+        return [(id, cosine) for id, _, (cosine,) in self._best(scored, limit, self._store.passages)]
 
     def _allowed(self, now: float, labels: Sequence[str]) -> np.ndarray:
         allowed = self._store.expiries[: len(self._store.rows)] > now
@@ -68,10 +72,17 @@ class Index:
             allowed &= labelled
         return allowed
 
-    def _best(self, found: list[Scored], limit: int) -> list[tuple[str, float, list[float]]]:
-        """Each item once, by its best passage. Of two that tie, the newer comes first."""
-        if not found:
+    def _best(self, scored: Callable[[int], list[Scored]], limit: int, available: int) -> list[Found]:
+        """Ask for more passages until they belong to enough items, since a long item has many."""
+        if not available or limit < 1:
             return []
+        count = limit
+        while len(found := self._distinct(scored(count), limit)) < limit and count < available:
+            count *= 4
+        return found
+
+    def _distinct(self, found: list[Scored], limit: int) -> list[Found]:
+        """Each item once, by its best passage. Of two that tie, the newer comes first."""
         rows, scores, parts = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
         order = np.lexsort((-self._store.times[rows], -scores))
         places: dict[str, int] = {}

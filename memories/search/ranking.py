@@ -1,14 +1,13 @@
 """Scoring one probe against the rows: a cheap scan of all, then finer looks at fewer and fewer."""
 
 import math
-from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from memories.search.dates import DAY, Period
-from memories.search.features import ASKS, pack_signs
+from memories.search.features import Features, pack_signs, term_hashes, unit
 from memories.search.query import Probe
 from memories.search.store import Store
 
@@ -17,17 +16,19 @@ MEANING = 0.5
 KEYWORDS = 0.1
 SUBJECT_BOOST = 0.2
 DATE_BOOST = 0.5
-WORD_NOISE = 0.25  # unrelated words reach this cosine
+WORD_NOISE = 0.3  # unrelated words reach this cosine
 CONTEXT_DISCOUNT = 0.1
 ANSWER_BOOST = 0.15
 CHANCE = 0.008  # what the best unrelated item gains each time a store grows e-fold
 SMALL_STORE, LARGE_STORE = 20, 1000
 
 # The funnel: rows that get an exact cosine, rows matched word by word, and rows whose neighbours join them.
-SCAN_KEYWORDS = 1.0
 SCANNED = 256
 MATCHED = 64
 EXPANDED = 16
+
+NEAREST_KEYWORDS = 0.2
+MEDIAN_DEVIATION = 0.67  # of a normal distribution
 
 
 class Parts(NamedTuple):
@@ -48,24 +49,32 @@ class Scored(NamedTuple):
 
 
 def rank(store: Store, probe: Probe, allowed: np.ndarray, when: Period | None, limit: int) -> Scored:
-    """Score at least the `limit` most promising of the allowed rows."""
+    """Score at least the `limit` most promising of the allowed rows, of which there must be one."""
     rarities = {term: _rarity(store, term) for word in probe.word_terms for term in word}
-    keywords = keyword_shares(store, rarities)
+    keywords = _keyword_shares(store, rarities)
     dates = _date_closeness(store.times[: len(allowed)], when) if when else np.zeros_like(keywords)
     lift = keywords + DATE_BOOST * dates if when else keywords
-    seeds, promise = shortlist(store, probe.vector * probe.readable, lift, allowed, max(limit, MATCHED))
-    if not len(seeds):
-        return Scored(seeds, promise, np.zeros((len(Parts._fields), 0)))
+    seeds, _ = _shortlist(store, probe.vector * probe.readable, lift, allowed, max(limit, MATCHED))
     rows = _with_neighbours(store, seeds, allowed, max(EXPANDED, limit // 3))
-    weights = probe.word_weights * np.sqrt([rarities[word[0]] for word in probe.word_terms], dtype=np.float32)
+    weights = probe.word_lengths * np.sqrt([rarities[word[0]] for word in probe.word_terms], dtype=np.float32)
     words, context = _late_interaction(store, probe, rows, weights / weights.sum())
-    meaning = np.maximum(store.cosines(rows, probe.vector), 0)
+    meaning = np.minimum(np.maximum(store.cosines(rows, probe.vector), 0), 1)
     subject = (store.subjects[rows] == np.array([*rarities], np.uint32)[:, None]).any(axis=0)
     parts = np.array([meaning, words, keywords[rows], context, subject, dates[rows]], np.float32)
-    return Scored(rows, probe.weight * _blend(parts, probe.readable, store.passages), parts)
+    readable = np.minimum(store.readable[rows], probe.readable)
+    return Scored(rows, probe.weight * _blend(parts, readable, store.passages), parts)
 
 
-def _blend(parts: np.ndarray, readable: float, passages: int) -> np.ndarray:
+def closest(store: Store, passage: Features, count: int) -> Scored:
+    """The rows most likely to be about the same thing, expired or not. The only part is the cosine."""
+    vector = unit(np.frombuffer(passage.vector, np.int8).astype(np.float32))
+    keywords = _keyword_shares(store, {term: _rarity(store, term) for term in term_hashes(passage.terms)})
+    live = store.expiries[: len(store.rows)] > -np.inf
+    rows, promise = _shortlist(store, vector, NEAREST_KEYWORDS * keywords, live, count)
+    return Scored(rows, promise, np.minimum(store.cosines(rows, vector), 1)[None])
+
+
+def _blend(parts: np.ndarray, readable: np.ndarray, passages: int) -> np.ndarray:
     meaning, words, keywords, context, subject, date = parts
     relevance = (words + context + MEANING * meaning + KEYWORDS * keywords) / (1 + MEANING + KEYWORDS)
     # In a script that the encoder cannot read, all texts look alike to it, and only keywords count.
@@ -80,7 +89,7 @@ def _rarity(store: Store, term: int) -> float:
     return math.log((store.passages + 10) / (store.frequency(term) + 1))
 
 
-def keyword_shares(store: Store, rarities: dict[int, float]) -> np.ndarray:
+def _keyword_shares(store: Store, rarities: dict[int, float]) -> np.ndarray:
     shares = np.zeros(len(store.rows), np.float32)
     total = sum(rarities.values())
     for term, rarity in rarities.items():
@@ -96,7 +105,7 @@ def _date_closeness(times: np.ndarray, when: Period) -> np.ndarray:
     return np.exp(-distance.clip(0, 20))
 
 
-def shortlist(
+def _shortlist(
     store: Store, vector: np.ndarray, lift: np.ndarray, allowed: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best `count` allowed rows by cosine plus `lift`, best first, with that sum."""
@@ -144,34 +153,27 @@ def _late_interaction(
         return words, np.zeros_like(words)
     positions = np.searchsorted(rows, window).clip(max=len(rows) - 1)
     trust = (rows[positions] == window).astype(np.float32)
-    trust[0] *= 1 + ANSWER_BOOST * (store.flags[window[0]] & ASKS)
+    trust[0] *= 1 + ANSWER_BOOST * store.asks[window[0]]
     borrowed = (matches[:, positions] * trust).max(axis=1) - CONTEXT_DISCOUNT
     return words, weights @ np.maximum(borrowed - own, 0)
 
 
 def _best_matches(store: Store, probe: Probe, rows: np.ndarray) -> np.ndarray:
-    """For each word of the query and each row, the cosine of the row's closest word, judged by signs."""
-    wanted = pack_signs(probe.word_vectors)
+    """For each word of the query and each row, about the cosine of the row's closest word.
+
+    It compares signs, and only in the dimensions where the query's word is far from zero: the rest are noise.
+    """
+    vectors = probe.word_vectors
+    threshold = probe.word_lengths[:, None] * (MEDIAN_DEVIATION / math.sqrt(vectors.shape[1]))
+    wanted, masks = pack_signs(np.array([vectors, np.abs(vectors) - threshold]))[..., None]
     blobs = [store.word_signs[row] for row in rows.tolist()]
     held = np.frombuffer(b"".join(blobs), np.uint64).reshape(-1, wanted.shape[1]).T.copy()
     distances = np.empty((len(wanted), held.shape[1]), np.uint16)
-    for word, out in zip(wanted, distances, strict=True):
-        np.bitwise_count(held ^ word[:, None]).sum(axis=0, dtype=np.uint16, out=out)
+    differing = np.empty_like(held)
+    for word, mask, out in zip(wanted, masks, distances, strict=True):
+        np.bitwise_xor(held, word, out=differing)
+        differing &= mask
+        np.add.reduce(np.bitwise_count(differing), axis=0, dtype=np.uint16, out=out)
     starts = np.array([0, *accumulate(map(len, blobs[:-1]))]) // wanted[0].nbytes
-    return _cosine_of_distance(len(probe.vector))[np.minimum.reduceat(distances, starts, axis=1)]
-
-
-@cache
-def _cosine_of_distance(width: int) -> np.ndarray:
-    return np.cos(np.linspace(0, np.pi, width + 1, dtype=np.float32))
-
-
-def closest(store: Store, vector: np.ndarray, terms: tuple[int, ...], count: int) -> Scored:
-    """The rows most likely to be about the same thing as a stored passage, expired or not."""
-    keywords = keyword_shares(store, {term: _rarity(store, term) for term in terms})
-    live = store.expiries[: len(store.rows)] > -np.inf
-    rows, promise = shortlist(store, vector, NEAREST_KEYWORDS * keywords, live, count)
-    return Scored(rows, promise, store.cosines(rows, vector)[None])
-
-
-NEAREST_KEYWORDS = 0.3
+    compared = np.bitwise_count(masks).sum(axis=1, dtype=np.float32)
+    return 1 - np.minimum.reduceat(distances, starts, axis=1) * (2 / compared)

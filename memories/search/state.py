@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 USER = "user"
 UNKNOWN = ""
-_USER_ROLES = {"user", "human"}
+_USER_ROLES = {"user", "human", "customer"}
 _OTHER_ROLES = {"assistant", "ai", "bot", "agent", "model", "system", "developer", "tool", "function"}
 _REQUEST_KEYS = {"query", "question", "input", "message", "user_message", "user_input", "latest", "turn"}
+_BODY_KEYS = ("content", "parts", "text", "tool_calls")
 _TEXT_PARTS = {"text", "input_text", "output_text"}
 _TOOL_ITEMS = {"function_call", "function_call_output", "tool_use", "tool_result", "reasoning"}
 _ROLE_LABEL = re.compile(
@@ -93,18 +94,19 @@ def _transcript_turns(text: str) -> Iterator[Turn]:
 def _object_turns(state: dict[str, Any]) -> Iterator[Turn]:
     """A message is one turn. In another object, a request is the newest and loose values form the oldest."""
     kind = str(state.get("type"))
-    body = state.get("content") or state.get("parts") or state.get("text")
-    role = state.get("role") or (kind if kind in _USER_ROLES | _OTHER_ROLES else None)
-    if role and (_role(str(role)) != UNKNOWN or "content" in state):
-        yield Turn(_role(str(role)) or str(role), content_text(body))
+    role = str(state.get("role") or _role(kind))
+    bodies = [state[key] for key in _BODY_KEYS if key in state]
+    if role and bodies:
+        yield Turn(_role(role) or role, content_text(bodies[0]))
     elif kind not in _TOOL_ITEMS:
-        turns = [turn for key, value in reversed(state.items()) for turn in _field_turns(key, value)]
+        keys = sorted(state, key=lambda key: key in _REQUEST_KEYS)[::-1]
+        turns = [turn for key in keys for turn in _field_turns(key, state[key])]
         yield from (turn for turn in turns if turn.role != UNKNOWN)
         yield Turn(UNKNOWN, "\n".join(turn.text for turn in reversed(turns) if turn.role == UNKNOWN))
 
 
 def _field_turns(key: str, value: Any) -> Iterator[Turn]:
-    speaker = USER if key in _REQUEST_KEYS else key if key in _OTHER_ROLES else UNKNOWN
+    speaker = USER if key in _REQUEST_KEYS else key if key in ("assistant", "system") else UNKNOWN
     return (Turn(turn.role or speaker, turn.text) for turn in latest_turns(value))
 
 

@@ -55,7 +55,7 @@ class Store:
         self.scales = np.zeros(1, np.float32)
         self.times = np.zeros(1)
         self.expiries = np.full(1, -np.inf)
-        self.flags = np.zeros(1, np.uint8)
+        self.asks = np.zeros(1, bool)
         self.subjects = np.zeros(1, np.uint32)
         self.before = np.zeros(1, np.intp)
         self.after = np.zeros(1, np.intp)
@@ -97,7 +97,7 @@ class Store:
             return
         for row in rows:
             self._unregister(row)
-        for column in (self.vectors, self.signs, self.scales, self.times, self.flags, self.subjects):
+        for column in (self.vectors, self.signs, self.scales, self.times, self.asks, self.subjects):
             column[rows] = 0
         self.expiries[rows] = -np.inf
         self._free += rows
@@ -121,7 +121,7 @@ class Store:
             "scales",
             "times",
             "expiries",
-            "flags",
+            "asks",
             "subjects",
             "before",
             "after",
@@ -140,7 +140,7 @@ class Store:
         self.scales[at] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32) ** -0.5
         self.times[at] = [entry.time for entry, _ in passages]
         self.expiries[at] = [np.inf if entry.expires is None else entry.expires for entry, _ in passages]
-        self.flags[at] = [features.flags for _, features in passages]
+        self.asks[at] = [features.asks for _, features in passages]
         self.subjects[at] = [features.subject for _, features in passages]
 
     def _register(self, row: int, entry: Entry, features: Features) -> None:

@@ -9,10 +9,10 @@ from Stemmer import Stemmer
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a run of these letters holds several words or particles.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؟।\u2010-\u2027\u3001-\u303f"
+PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؟।\u2010-\u2027\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
 _WORD = re.compile(rf"[{UNSPACED}]{{1,12}}|[^\s{PUNCTUATION}{UNSPACED}]{{1,40}}|\S")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-_HAN = re.compile("[\u3400-\u9fff]")
+_SYLLABLE = re.compile("[\u3400-\u9fff\uac00-\ud7af]")  # one of these can be a whole word
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _LAST_LATIN = "\u024f"
 
@@ -30,11 +30,12 @@ _thread = threading.local()
 
 def split_words(text: str) -> list[str]:
     """Words and single punctuation marks, in order."""
-    return _WORD.findall(unicodedata.normalize("NFKC", text.encode(errors="replace").decode()))
+    return _WORD.findall(text.encode(errors="replace").decode())
 
 
 def is_content(word: str) -> bool:
-    return word.lower() not in STOP_WORDS and any(map(str.isalnum, word))
+    is_acronym = len(word) > 1 and word.isupper()
+    return is_acronym or (word.lower() not in STOP_WORDS and any(map(str.isalnum, word)))
 
 
 def is_latin(word: str) -> bool:
@@ -43,9 +44,9 @@ def is_latin(word: str) -> bool:
 
 def terms(word: str) -> list[int]:
     """Hashes of a word's English stem or, in other scripts, of its character n-grams."""
-    word = word.casefold()
+    word = unicodedata.normalize("NFKC", word).casefold()
     if _UNSPACED.match(word):
-        parts = _ngrams(word, 2) + _HAN.findall(word)
+        parts = _ngrams(word, 2) + _SYLLABLE.findall(word)
     else:
         word = word if word.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", word)) or word
         parts = [_stem(word)] if is_latin(word) else _ngrams(f" {word} ", 4)

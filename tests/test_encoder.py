@@ -1,0 +1,63 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from memories.encoder import DEFAULT_MODEL, PASSAGE_TOKENS, WORD_TOKENS, Encoder, _cached
+from memories.errors import ConfigError
+from memories.search import extract, features_version
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return Encoder()
+
+
+def load_in_a_new_process(**environment):
+    code = "import sys, memories.encoder as e; e.Encoder(); print('huggingface_hub' in sys.modules)"
+    return subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+
+
+def test_a_long_text_is_read_in_passages_that_lose_no_word(encoder):
+    words = ["An", "unpronounceable", "x7" * 200, "\u200b", "."] * 40
+    passages = encoder.encode(words)
+    assert [word for passage in passages for word in passage.words] == words
+    for passage in passages:
+        assert 0 < len(passage.words) <= PASSAGE_TOKENS + WORD_TOKENS
+        assert passage.word_vectors.shape == (len(passage.words), encoder.width)
+
+
+def test_features_do_not_depend_on_what_else_is_being_encoded(encoder):
+    texts = [f"I have kept {count} bees since spring." * (1 + count % 3) for count in range(24)]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda text: extract(encoder, text), texts))
+    assert together == [extract(encoder, text) for text in texts]
+
+
+def test_the_version_follows_the_weights_and_not_their_location(encoder, tmp_path):
+    folder = _cached(DEFAULT_MODEL)
+    (tmp_path / "tokenizer.json").write_bytes((folder / "tokenizer.json").read_bytes())
+    # Appending a protobuf field (doc_string) makes other bytes that are still a model.
+    (tmp_path / "model.onnx").write_bytes((folder / "onnx/model_quantized.onnx").read_bytes() + b"\x32\x01x")
+    assert features_version(Encoder(str(folder))) == features_version(encoder)
+    assert features_version(Encoder(str(tmp_path))) != features_version(encoder)
+    assert len(features_version(encoder)) <= 40
+
+
+def test_a_cached_model_loads_without_the_hub_client(encoder):
+    assert load_in_a_new_process().stdout == "False\n"
+
+
+def test_a_failed_download_says_how_to_use_a_local_folder(tmp_path):
+    error = load_in_a_new_process(HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1").stderr
+    assert "ConfigError" in error
+    assert "JEVMEMORY_EMBEDDING_MODEL" in error
+
+
+def test_a_folder_without_a_model_is_told_what_it_must_hold(tmp_path):
+    with pytest.raises(ConfigError, match=r"tokenizer\.json.*model\.onnx"):
+        Encoder(str(tmp_path))

@@ -25,7 +25,7 @@ NOW = datetime(2025, 6, 18, 12, tzinfo=UTC).timestamp()
 FACTS = {
     "nuts": "I am allergic to peanuts and avoid them in every meal.",
     "job": "I work at Oxbow Maps as a surveyor.",
-    "dog": "My dog Biscuit is afraid of thunder.",
+    "dog": "My dog Rufus is afraid of thunder.",
     "editor": "I write Python code in Neovim.",
     "flights": "I always book an aisle seat on flights.",
     "music": "My favourite composer is Sibelius.",
@@ -38,7 +38,7 @@ FACTS = {
     "tea": "ฉันชอบดื่มชาเขียว",
     "chess": "मुझे शतरंज खेलना पसंद है",
 }
-DOG_TALK = "My dog Biscuit was afraid of the thunder again."
+DOG_TALK = "My dog Rufus was afraid of the thunder again."
 FILLER = "The committee reviewed the quarterly figures and adjourned without a vote. "
 QUESTION = "What snack should I eat?"
 
@@ -219,7 +219,7 @@ def test_any_history_of_writes_ranks_as_a_fresh_index_does(seed):
         else:
             held[id] = entry(id, rng.choice([*FACTS.values()]), order, source=rng.choice(["", "a", "b"]))
             index.put([held[id]])
-    query = build_query(encoder(), "Does Biscuit eat peanuts?")
+    query = build_query(encoder(), "Does Rufus eat peanuts?")
     scores, fresh = (
         {hit.id: hit.score for hit in each.search(query, 99, now=NOW)}
         for each in (index, index_of(*held.values()))

@@ -56,9 +56,13 @@ class Store:
         self.times = np.zeros(1)
         self.expiries = np.full(1, -np.inf)
         self.asks = np.zeros(1, bool)
+        self.readable = np.zeros(1, np.float32)
         self.subjects = np.zeros(1, np.uint32)
         self.before = np.zeros(1, np.intp)
         self.after = np.zeros(1, np.intp)
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     @property
     def passages(self) -> int:
@@ -66,7 +70,7 @@ class Store:
 
     @property
     def nbytes(self) -> int:
-        arrays = sum(column.nbytes for column in vars(self).values() if isinstance(column, np.ndarray))
+        arrays = sum(column.nbytes for column in self._columns().values())
         return arrays + self._payload + self.passages * ROW_OVERHEAD + len(self._postings) * KEY_OVERHEAD
 
     def having(self, key: Hashable) -> np.ndarray:
@@ -97,7 +101,7 @@ class Store:
             return
         for row in rows:
             self._unregister(row)
-        for column in (self.vectors, self.signs, self.scales, self.times, self.asks, self.subjects):
+        for column in self._columns().values():
             column[rows] = 0
         self.expiries[rows] = -np.inf
         self._free += rows
@@ -115,18 +119,7 @@ class Store:
         return [*reused, *fresh]
 
     def _grow(self, capacity: int) -> None:
-        for name in (
-            "vectors",
-            "signs",
-            "scales",
-            "times",
-            "expiries",
-            "asks",
-            "subjects",
-            "before",
-            "after",
-        ):
-            old = getattr(self, name)
+        for name, old in self._columns().items():
             new = np.zeros((capacity, *old.shape[1:]), old.dtype, order="F" if name == "signs" else "C")
             new[: len(old)] = old
             setattr(self, name, new)
@@ -141,6 +134,7 @@ class Store:
         self.times[at] = [entry.time for entry, _ in passages]
         self.expiries[at] = [np.inf if entry.expires is None else entry.expires for entry, _ in passages]
         self.asks[at] = [features.asks for _, features in passages]
+        self.readable[at] = [features.readable for _, features in passages]
         self.subjects[at] = [features.subject for _, features in passages]
 
     def _register(self, row: int, entry: Entry, features: Features) -> None:
@@ -178,7 +172,6 @@ class Store:
             at = bisect_left(sequence, (record.order, row))
             del sequence[at]
             self._link(sequence, at)
-            self.before[row] = self.after[row] = NO_ROW
             if not sequence:
                 del self._sequences[record.source]
 

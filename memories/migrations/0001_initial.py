@@ -607,6 +607,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="memory",
+            index=models.Index(fields=["owner", "position"], name="memories_in_order"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
             index=models.Index(fields=["owner", "status", "created_at", "id"], name="memories_of_user"),
         ),
         migrations.AddIndex(

@@ -36,6 +36,11 @@ class NotFound(JevMemoryError):
     status = 404
 
 
+class MethodNotAllowed(JevMemoryError):
+    code = "METHOD_NOT_ALLOWED"
+    status = 405
+
+
 class Conflict(JevMemoryError):
     code = "CONFLICT"
     status = 409

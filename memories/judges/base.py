@@ -63,6 +63,10 @@ class Judge(Protocol):
     def whole_store_limit(self) -> int:
         """Up to this many facts, the judge is shown all of a user's store instead of a shortlist."""
 
+    @property
+    def has_second_opinion(self) -> bool:
+        """Whether asking again with `thorough` can give a better answer."""
+
     def assess(
         self,
         texts: Sequence[str],

@@ -1,0 +1,39 @@
+"""Bringing the database up to date before a command uses it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+ADVISORY_LOCK = 0x6A65766D  # any number that no other program on the database uses
+
+
+def migrate_if_needed() -> None:
+    django.setup()
+    try:
+        with _one_process_at_a_time():
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    except OperationalError as error:
+        sys.exit(f"Cannot use the database: {error}")
+
+
+@contextmanager
+def _one_process_at_a_time() -> Iterator[None]:
+    if connection.vendor != "postgresql":
+        with FileLock(settings.HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()

@@ -1,0 +1,124 @@
+"""What every endpoint shares: the key, JSON in and out, and the shape of an error."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import orjson
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.db import DatabaseError, InterfaceError
+from django.db.transaction import non_atomic_requests
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+from ninja.responses import codes_4xx
+from ninja.security import HttpBearer
+
+from memories import errors, limits
+from memories.services.access import Access
+from memories.services.inputs import describe
+from memories.services.keys import authenticate
+
+logger = logging.getLogger(__name__)
+
+
+class Request(HttpRequest):
+    auth: Access
+
+
+@dataclass
+class ErrorDetail:
+    code: str
+    message: str
+
+
+@dataclass
+class Error:
+    error: ErrorDetail
+
+
+class KeyAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Access:
+        return authenticate(token.strip())
+
+
+class BodyParser(Parser):
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        return orjson.loads(request.body)
+
+
+def replies(body: Any, status: int = 200) -> dict[Any, Any]:
+    """An endpoint's `response`, for the OpenAPI description."""
+    return {status: body, codes_4xx | {413, 422}: Error, 503: Error}
+
+
+def reply(body: Any, status: int = 200) -> HttpResponse:
+    """Services return dataclasses that are already valid, so they skip ninja's slower second pass."""
+    content = orjson.dumps(body, option=orjson.OPT_UTC_Z)
+    return HttpResponse(content, status=status, content_type="application/json")
+
+
+def query_of(request: HttpRequest, *lists: str) -> dict[str, Any]:
+    """Every query parameter, for a service to check. Ninja would drop a misspelt one in silence."""
+    return {name: values if name in lists else values[-1] for name, values in request.GET.lists()}
+
+
+def error_reply(error: errors.JevMemoryError) -> HttpResponse:
+    response = reply(Error(ErrorDetail(error.code, str(error))), error.status)
+    if isinstance(error, errors.RateLimited | errors.StorageError):
+        response["Retry-After"] = "1"
+    if isinstance(error, errors.Unauthorized):
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@csrf_exempt
+def no_such_endpoint(request: HttpRequest) -> HttpResponse:
+    return error_reply(errors.NotFound("No such endpoint. See /api/v1/docs."))
+
+
+def as_endpoint(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Give ninja's plain-text 405 the shape of our errors, and keep a host's ATOMIC_REQUESTS off the gates."""
+
+    @non_atomic_requests
+    @wraps(view)
+    def endpoint(request: HttpRequest, **path: Any) -> HttpResponse:
+        response = view(request, **path)
+        if response.status_code != errors.MethodNotAllowed.status:
+            return response
+        refusal = error_reply(errors.MethodNotAllowed(f"This endpoint takes {response['Allow']}."))
+        refusal["Allow"] = response["Allow"]
+        return refusal
+
+    return endpoint
+
+
+def answer_errors(api: NinjaAPI) -> None:
+    kinds = (errors.JevMemoryError, HttpError, ValidationError, RequestDataTooBig, TooManyFieldsSent)
+    for kind in (*kinds, DatabaseError, InterfaceError):
+        api.add_exception_handler(kind, lambda request, error: error_reply(_named(error)))
+
+
+def _named(error: Any) -> errors.JevMemoryError:
+    match error:
+        case errors.JevMemoryError():
+            return error
+        case AuthenticationError():
+            return errors.Unauthorized("Send an API key as `Authorization: Bearer KEY`.")
+        case ValidationError():
+            # A place starts with where it was sent and, for a body, the name of the view's argument.
+            faults = ({**f, "loc": f["loc"][2 if f["loc"][0] == "body" else 1 :]} for f in error.errors)
+            return errors.InvalidInput(describe(faults))
+        case HttpError():
+            cause = getattr(error.__cause__, "msg", error.message)
+            return errors.InvalidInput(f"The body is not valid JSON in UTF-8: {cause}.")
+        case RequestDataTooBig():
+            return errors.LimitExceeded(f"A request may be at most {limits.REQUEST_BYTES // 2**20} MB.")
+        case TooManyFieldsSent():
+            return errors.InvalidInput("Too many query parameters.")
+    logger.error("The database failed", exc_info=error)
+    return errors.StorageError("The database is unavailable or full. Try again.")

@@ -1,0 +1,73 @@
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from ninja import Query, Router
+
+from memories.api.edge import Request, query_of, replies, reply
+from memories.services import curation, forgetting, reading
+from memories.services.facts import Fact
+from memories.services.inputs import ForUser, Patch, Replacement
+from memories.services.stats import Stats, stats
+
+router = Router(tags=["memories"])
+
+
+@dataclass
+class Identity:
+    space: str
+    user_id: str | None
+    read_only: bool
+
+
+@router.get("/memories/{id}", response=replies(Fact))
+def get_memory(request: Request, id: str) -> HttpResponse:
+    return reply(reading.get_memory(request.auth, id))
+
+
+@router.patch("/memories/{id}", response=replies(Fact))
+def update_memory(request: Request, id: str, body: Patch) -> HttpResponse:
+    """Pin, tag or set an expiry. The text never changes."""
+    return reply(curation.update(request.auth, id, **body.model_dump(exclude_unset=True)))
+
+
+@router.delete("/memories/{id}", response=replies(None, 204))
+def forget(request: Request, id: str) -> HttpResponse:
+    """Remove the fact and its earlier edits for good."""
+    forgetting.forget(request.auth, id)
+    return HttpResponse(status=204)
+
+
+@router.post("/memories/{id}/replace", response=replies(Fact))
+def replace(request: Request, id: str, body: Replacement) -> HttpResponse:
+    """Store a new version, which supersedes this one and inherits its pin, key and tags."""
+    return reply(curation.replace(request.auth, id, body.text))
+
+
+@router.post("/memories/{id}/restore", response=replies(Fact))
+def restore(request: Request, id: str) -> HttpResponse:
+    """Make an evicted or rejected fact active. The same verdict does not recur."""
+    return reply(curation.restore(request.auth, id))
+
+
+@router.post("/erase", response=replies(forgetting.Erased))
+def erase(request: Request, body: ForUser) -> HttpResponse:
+    """Remove everything held about one user, for good."""
+    return reply(forgetting.erase(request.auth, body.user_id))
+
+
+@router.get("/profile", response=replies(reading.Profile))
+def profile(request: Request, query: Query[ForUser]) -> HttpResponse:
+    """The user's keyed facts and pins."""
+    return reply(reading.profile(request.auth, ForUser.parse(**query_of(request)).user_id))
+
+
+@router.get("/stats", response=replies(Stats))
+def get_stats(request: Request) -> HttpResponse:
+    """Counts over everything that the key can see."""
+    return reply(stats(request.auth))
+
+
+@router.get("/whoami", response=replies(Identity))
+def whoami(request: Request) -> HttpResponse:
+    """What the key may do."""
+    return reply(Identity(request.auth.space.name, request.auth.bound_user, request.auth.read_only))

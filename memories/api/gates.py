@@ -1,0 +1,50 @@
+from typing import Annotated
+
+from django.http import HttpResponse
+from ninja import Query, Router
+from pydantic import Field
+
+from memories import limits
+from memories.api.edge import Request, query_of, replies, reply
+from memories.services import reading
+from memories.services.evict import Compaction, compact_for
+from memories.services.inputs import Candidate, CompactRequest, Input, ListRequest, SelectRequest
+from memories.services.retrieve import Selection, select_for
+from memories.services.write import Remembered, RememberedBatch, remember_many
+
+router = Router(tags=["gates"])
+
+
+class Batch(Input):
+    items: Annotated[list[Candidate], Field(max_length=limits.BATCH_ITEMS)]
+
+
+@router.post("/select", response=replies(Selection))
+def select(request: Request, body: SelectRequest) -> HttpResponse:
+    """The retrieve gate: the facts that fit this turn and this token budget."""
+    return reply(select_for(request.auth, body))
+
+
+@router.post("/memories", response=replies(Remembered))
+def remember(request: Request, body: Candidate) -> HttpResponse:
+    """The write gate: store a text verbatim if it is a durable fact."""
+    return reply(remember_many(request.auth, [body]).results[0])
+
+
+# Ninja needs the methods of one path on one router.
+@router.get("/memories", response=replies(reading.FactPage), tags=["memories"])
+def list_memories(request: Request, query: Query[ListRequest]) -> HttpResponse:
+    """A user's facts, oldest first."""
+    return reply(reading.list_memories(request.auth, **query_of(request, "tag")))
+
+
+@router.post("/memories/batch", response=replies(RememberedBatch))
+def remember_batch(request: Request, body: Batch) -> HttpResponse:
+    """The write gate for many texts, as if sent one by one. On any error, none is stored."""
+    return reply(remember_many(request.auth, body.items))
+
+
+@router.post("/compact", response=replies(Compaction))
+def compact(request: Request, body: CompactRequest = CompactRequest()) -> HttpResponse:  # noqa: B008
+    """The evict gate: evict stale facts and flag doubtful ones."""
+    return reply(compact_for(request.auth, body))

@@ -1,0 +1,22 @@
+from memories.models import activity, conversations
+from memories.models.jobs import Job
+from memories.models.memory import Features, Memory, Status, Tombstone
+from memories.models.spaces import ApiKey, Membership, Owner, Space
+from memories.models.verdicts import Correction, Review, Verdict
+
+__all__ = [
+    "ApiKey",
+    "Correction",
+    "Features",
+    "Job",
+    "Membership",
+    "Memory",
+    "Owner",
+    "Review",
+    "Space",
+    "Status",
+    "Tombstone",
+    "Verdict",
+    "activity",
+    "conversations",
+]

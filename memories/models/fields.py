@@ -1,0 +1,43 @@
+import hashlib
+import os
+import time
+from typing import Any
+from uuid import UUID
+
+import orjson
+from django.db import models
+
+
+def ordered_uuid() -> UUID:
+    """A version 7 UUID: led by the time, so that inserts land together in the table's indexes."""
+    milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
+    # The fraction keeps the ids of one batch in order.
+    bits = milliseconds << 80 | (nanoseconds * 4096 // 1_000_000) << 64 | int.from_bytes(os.urandom(8))
+    return UUID(int=bits & ~(0xF << 76 | 0x3 << 62) | 0x7 << 76 | 0x2 << 62)
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+class JSONField(models.JSONField):
+    """Read by the library that writes our replies: PostgreSQL returns 1e30 as an integer too big for it."""
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return orjson.loads(value) if isinstance(value, str) else value
+
+
+@JSONField.register_lookup
+class Includes(models.Lookup):
+    """`tags__includes="x"`: the array holds exactly this string. Django's `contains` has no SQLite form."""
+
+    lookup_name = "includes"
+    prepare_rhs = False
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = %s)", (*params, self.rhs)
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} ? %s", (*params, self.rhs)

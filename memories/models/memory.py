@@ -1,0 +1,157 @@
+from datetime import datetime
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from memories import limits
+from memories.models.fields import JSONField, ordered_uuid
+from memories.models.spaces import Owner, Space
+
+
+class Status(models.TextChoices):
+    ACTIVE = "active"
+    EVICTED = "evicted"
+    REJECTED = "rejected"
+
+
+class MemoryQuerySet(models.QuerySet["Memory"]):
+    def active(self) -> Self:
+        return self.filter(status=Status.ACTIVE)
+
+    def holding_key(self, *keys: str) -> Self:
+        # The second condition lets the database use the partial index.
+        return self.active().filter(key__in=keys, key__gt="")
+
+    def expired(self) -> Self:
+        return self.active().filter(pinned=False, expires_at__isnull=False, expires_at__lte=timezone.now())
+
+    def containing(self, words: str) -> Self:
+        """Facts that hold every one of the words, in any letter case."""
+        matches = self
+        for word in words.split():
+            matches = matches.filter(_holds(word))
+        return matches
+
+
+def _holds(word: str) -> Q:
+    # SQLite's LIKE folds the case of ASCII only, so the usual spellings of other words are listed.
+    spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
+    return Q.create([("text__icontains", spelling) for spelling in sorted(spellings)], connector=Q.OR)
+
+
+LINKS = ("superseded_by", "suspected_by", "twin", "edited_into")
+
+
+def _link(help_text: str) -> Any:
+    """A link to another fact. Forgetting clears it itself, since readers must see a new revision."""
+    return models.ForeignKey(
+        "self",
+        models.DO_NOTHING,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+        help_text=help_text,
+    )
+
+
+class Memory(models.Model):
+    """One verbatim fact. Change it only through `memories.services`."""
+
+    id = models.UUIDField(primary_key=True, default=ordered_uuid, editable=False)
+    space = models.ForeignKey(Space, models.PROTECT, related_name="memories", db_index=False)
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="memories", db_index=False)
+    text = models.TextField()
+    digest = models.CharField(max_length=32)
+    status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
+    pinned = models.BooleanField(default=False)
+    key = models.CharField(max_length=limits.KEY_CHARACTERS, blank=True)
+    tags = JSONField(default=list, blank=True)
+    metadata = JSONField(default=dict, blank=True)
+    source = models.CharField(max_length=limits.KEY_CHARACTERS, blank=True)
+
+    durability = models.FloatField(null=True, blank=True)
+    eviction_score = models.FloatField(null=True, blank=True)
+    review = models.CharField(max_length=200, blank=True, help_text="Why a person should look.")
+    superseded_by = _link("The fact that evicted this one.")
+    suspected_by = _link("A newer fact that may supersede this one.")
+    twin = _link("An older fact that this one restates.")
+    edited_into = _link("The next version of this fact. Forgetting that forgets this too.")
+    compacted_by = models.CharField(
+        max_length=200, blank=True, help_text="The judge and threshold that last compared it with the store."
+    )
+
+    occurred_at = models.DateTimeField(null=True, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    position = models.BigIntegerField(default=0, help_text="The order in which its user said it.")
+    revision = models.BigIntegerField(default=0)
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        verbose_name_plural = "memories"
+        constraints = [
+            models.UniqueConstraint(fields=["owner", "digest", "key"], name="memories_no_duplicate"),
+            models.CheckConstraint(
+                condition=Q(pinned=False) | Q(status=Status.ACTIVE), name="memories_pins_are_active"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["owner", "revision"], name="memories_catch_up"),
+            models.Index(fields=["owner", "position"], name="memories_in_order"),
+            models.Index(fields=["owner", "status", "created_at", "id"], name="memories_of_user"),
+            models.Index(fields=["space", "status", "created_at", "id"], name="memories_of_space"),
+            models.Index(fields=["owner", "status", "key"], condition=Q(key__gt=""), name="memories_keyed"),
+            models.Index(fields=["owner"], condition=Q(pinned=True), name="memories_pins"),
+            models.Index(fields=["space"], condition=Q(review__gt=""), name="memories_flagged"),
+            *(
+                models.Index(fields=[name], condition=Q((f"{name}__isnull", False)), name=f"memories_{name}")
+                for name in (*LINKS, "expires_at")
+            ),
+        ]
+
+    def __str__(self) -> str:
+        # Django writes this into the admin's log, where forgetting would not reach the text.
+        return f"Fact {self.id}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.status == Status.ACTIVE
+
+    @property
+    def recency(self) -> tuple[datetime, int]:
+        """Sorts facts from older to newer."""
+        return self.occurred_at or self.created_at, self.position
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+
+class Features(models.Model):
+    """What the index needs of a fact. Kept apart so that scanning facts stays quick."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="features")
+    version = models.CharField(max_length=64)
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Features of {self.memory_id}"
+
+
+class Tombstone(models.Model):
+    """Tells every worker's index that a fact was forgotten."""
+
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="tombstones", db_index=False)
+    memory_id = models.UUIDField()
+    revision = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["owner", "revision"], name="memories_tombstones")]
+
+    def __str__(self) -> str:
+        return f"Tombstone of {self.memory_id}"

@@ -1,0 +1,104 @@
+"""The pairs that a compaction puts to the judge."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memories.judges.base import Pair, State
+from memories.models import Memory, Owner, Review, Status
+from memories.models.fields import digest
+from memories.search import extract, state_text, user_sentences
+from memories.services.change import in_chunks
+from memories.services.comparing import are_comparable, probes_of, sentences_of
+from memories.services.runtime import get_encoder, get_judge
+from memories.services.store import Held, current_features, open_store
+
+NEIGHBOURS = 8
+MIN_SIMILARITY = 0.2
+
+Judged = dict[str, Held]
+
+
+class Question(NamedTuple):
+    memory_id: str
+    other_id: str | None
+    cause: str
+    pair: Pair
+    is_whole: bool = False
+    similarity: float = 0.0
+
+
+def about_facts(owner: Owner, judged: Judged, stamp: str) -> tuple[set[str], list[Question]]:
+    """The facts not yet compared under `stamp`, and each of them against its neighbours."""
+    rows = Memory.objects.active().filter(owner=owner).exclude(compacted_by=stamp)
+    unchecked, questions = set(), []
+    for id_, version, data in rows.values_list("id", "features__version", "features__data").iterator():
+        if (held := judged.get(str(id_))) is None:
+            continue
+        unchecked.add(held.fact.id)
+        text = held.fact.text
+        for probe in probes_of(text, current_features(text, version, data)):
+            for near, _ in _nearest(owner, judged, probe.features, but=held):
+                if not are_comparable(held.fact.key, near.fact.key):
+                    continue
+                if near.recency < held.recency:
+                    questions.append(_between(near, held, probe.text))
+                else:
+                    questions += _by_sentence(held, near)
+    return unchecked, questions
+
+
+def open_doubts(owner: Owner, judged: Judged) -> list[Question]:
+    doubts = Review.objects.open().filter(kind=Review.Kind.STALE, space=owner.space_id, memory__owner=owner)
+    return [
+        question
+        for older, newer in doubts.values_list("memory_id", "other_id")
+        if str(older) in judged and str(newer) in judged
+        for question in _by_sentence(judged[str(older)], judged[str(newer)])
+    ]
+
+
+def about_state(owner: Owner, judged: Judged, state: State | None) -> Iterator[Question]:
+    """In the order that the state says things."""
+    if state is None or not judged:
+        return
+    if len(judged) <= get_judge().whole_store_limit:
+        if text := state_text(state):
+            cause = digest(text)
+            yield from (
+                Question(id_, None, cause, Pair(held.fact.text, text)) for id_, held in judged.items()
+            )
+        return
+    # Of a sentence said twice, the later saying counts.
+    sentences = {digest(sentence): sentence for sentence in reversed(user_sentences(state))}
+    old_news = _evicted_digests(owner, list(sentences))
+    for cause, sentence in reversed(sentences.items()):
+        if cause not in old_news:
+            for held, similarity in _nearest(owner, judged, extract(get_encoder(), sentence)):
+                yield Question(
+                    held.fact.id, None, cause, Pair(held.fact.text, sentence), similarity=similarity
+                )
+
+
+def _evicted_digests(owner: Owner, digests: list[str]) -> set[str]:
+    evicted = Memory.objects.filter(owner=owner, status=Status.EVICTED).values_list("digest", flat=True)
+    return {found for chunk in in_chunks(digests) for found in evicted.filter(digest__in=chunk)}
+
+
+def _nearest(
+    owner: Owner, judged: Judged, features: bytes, but: Held | None = None
+) -> list[tuple[Held, float]]:
+    with open_store(owner) as store:
+        nearest = store.index.nearest(features, 2 * NEIGHBOURS + 1)
+    near = [(judged[id_], similarity) for id_, similarity in nearest if id_ in judged]
+    return [
+        (held, similarity) for held, similarity in near if similarity >= MIN_SIMILARITY and held is not but
+    ][:NEIGHBOURS]
+
+
+def _between(older: Held, newer: Held, sentence: str) -> Question:
+    pair = Pair(older.fact.text, sentence)
+    return Question(older.fact.id, newer.fact.id, digest(newer.fact.text), pair, sentence == newer.fact.text)
+
+
+def _by_sentence(older: Held, newer: Held) -> list[Question]:
+    return [_between(older, newer, sentence) for sentence in sentences_of(newer.fact.text)]

@@ -1,0 +1,42 @@
+"""The models and judges of this process, each loaded once."""
+
+import os
+from functools import cache
+
+from django.utils.module_loading import import_string
+
+from memories.conf import config
+from memories.encoder import DEFAULT_MODEL, Encoder
+from memories.errors import ConfigError
+from memories.judges.base import Judge
+from memories.judges.local.judge import LocalJudge
+from memories.services.shared_cache import JudgeAnswers
+from memories.tokens import TokenEstimator
+
+
+@cache
+def get_encoder() -> Encoder:
+    return Encoder(config().embedding_model or DEFAULT_MODEL)
+
+
+@cache
+def get_judge() -> Judge:
+    if config().judge == "local":
+        return LocalJudge()
+    # Imported here so that the default judge doesn't pay for an HTTP client.
+    from memories.judges.jev import JevJudge
+
+    return JevJudge.from_environment(
+        os.environ,
+        questions_per_call=config().questions_per_call,
+        retries=config().retries,
+        cache=JudgeAnswers(),
+    )
+
+
+@cache
+def get_estimator() -> TokenEstimator:
+    try:
+        return import_string(config().token_estimator)
+    except ImportError as error:
+        raise ConfigError(f"JEVMEMORY_TOKEN_ESTIMATOR: {error}") from None

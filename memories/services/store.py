@@ -1,0 +1,116 @@
+"""One user's active facts in memory: their index, and what a reply needs of each."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import fields
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple
+
+import orjson
+
+from memories.models import Memory, Owner, Status
+from memories.search import Entry, Index, extract, features_version
+from memories.services.facts import Fact, optional_id, snapshot
+from memories.services.index_cache import Shelf, opened
+from memories.services.runtime import get_encoder
+
+ROWS_PER_READ = 2_000
+BYTES_PER_FACT = 1_000  # The Python objects of one fact, apart from its text and metadata.
+COLUMNS = [
+    *(field.name for field in fields(Fact) if field.name not in {"user_id", "superseded_by"}),
+    *("superseded_by_id", "suspected_by_id", "twin_id", "position", "features__version", "features__data"),
+]
+
+
+class Held(NamedTuple):
+    fact: Fact
+    position: int
+    suspected_by: str | None
+    twin: str | None
+    nbytes: int
+
+    @property
+    def recency(self) -> tuple[datetime, int]:
+        return self.fact.occurred_at or self.fact.created_at, self.position
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.fact.expires_at is not None and self.fact.expires_at <= now
+
+    def is_judged(self, now: datetime) -> bool:
+        """Pins never go before the judge, and expired facts need not."""
+        return not self.fact.pinned and not self.has_expired(now)
+
+
+def labels_of(tags: Iterable[str] | None, metadata: Mapping[str, Any] | None) -> tuple[str, ...]:
+    """Tags and metadata values, in the form that the index filters by."""
+    pairs = (orjson.dumps(pair, option=orjson.OPT_SORT_KEYS).decode() for pair in (metadata or {}).items())
+    return (*(f"#{tag}" for tag in tags or ()), *pairs)
+
+
+def current_features(text: str, version: str | None, data: bytes | None) -> bytes:
+    """Stored features, unless another embedding model made them."""
+    if data is not None and version == features_version(get_encoder()):
+        return bytes(data)
+    return extract(get_encoder(), text)
+
+
+class Store(Shelf):
+    def __init__(self) -> None:
+        super().__init__()
+        self.index = Index()
+        self.held: dict[str, Held] = {}
+        self.pins: dict[str, Held] = {}
+        self._held_bytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.index.nbytes + self._held_bytes
+
+    def catch_up(self, owner: Owner) -> None:
+        is_new = self.revision < 0 and not self.held
+        changed = Memory.objects.filter(owner=owner, revision__gt=self.revision)
+        if is_new:
+            changed = changed.active()
+        rows: Iterator[Any] = changed.values_list(*COLUMNS, named=True).iterator(ROWS_PER_READ)
+        while chunk := list(islice(rows, ROWS_PER_READ)):
+            self._remove([str(row.id) for row in chunk if row.status != Status.ACTIVE])
+            self.index.put([self._hold(row, owner) for row in chunk if row.status == Status.ACTIVE])
+        if not is_new:
+            forgotten = owner.tombstones.filter(revision__gt=self.revision)
+            self._remove([str(id_) for id_ in forgotten.values_list("memory_id", flat=True)])
+
+    def _hold(self, row: Any, owner: Owner) -> Entry:
+        fact = snapshot(row, owner.user_id)
+        labels = labels_of(fact.tags, fact.metadata) if fact.tags or fact.metadata else ()
+        size = BYTES_PER_FACT + len(fact.text) + 4 * sum(map(len, labels))
+        held = Held(fact, row.position, optional_id(row.suspected_by_id), optional_id(row.twin_id), size)
+        self._release(fact.id)
+        self.held[fact.id] = held
+        self._held_bytes += size
+        if fact.pinned:
+            self.pins[fact.id] = held
+        return Entry(
+            id=fact.id,
+            features=current_features(fact.text, row.features__version, row.features__data),
+            order=held.position,
+            time=held.recency[0].timestamp(),
+            source=row.source,
+            expires=fact.expires_at.timestamp() if fact.expires_at else None,
+            labels=labels,
+        )
+
+    def _remove(self, ids: list[str]) -> None:
+        if ids:
+            self.index.remove(ids)
+        for id_ in ids:
+            self._release(id_)
+
+    def _release(self, id_: str) -> None:
+        self.pins.pop(id_, None)
+        if held := self.held.pop(id_, None):
+            self._held_bytes -= held.nbytes
+
+
+def open_store(owner: Owner) -> AbstractContextManager[Store]:
+    return opened(Store, owner)

@@ -1,0 +1,60 @@
+"""Scheduled work: expiry, retention and keeping stored features current."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.utils import timezone
+
+from memories.models import Features, Job, Memory, Space, Status
+from memories.search import extract, features_version
+from memories.services import jobs, traces
+from memories.services.access import Access
+from memories.services.change import Change
+from memories.services.curation import apply_to_all, in_batches
+from memories.services.editing import evict_if_expired
+from memories.services.forgetting import leave_no_copy
+from memories.services.runtime import get_encoder
+
+INTERVAL = timedelta(minutes=10)
+REJECTED_KEPT = timedelta(days=30)
+JOBS_KEPT = timedelta(days=1)
+FEATURES_PER_STEP = 500
+
+
+def schedule_upkeep(delay: timedelta = INTERVAL) -> None:
+    jobs.enqueue(upkeep, key="upkeep", due_at=timezone.now() + delay)
+
+
+def upkeep(job: Job | None = None) -> None:
+    schedule_upkeep()
+    now = timezone.now()
+    for space in Space.objects.all():
+        access = Access(space, "background")
+        apply_to_all(access, access.memories().expired().values_list("id", flat=True), evict_if_expired)
+        # A rejection that an operator made stays for as long as the gate learns from it.
+        lapsed = access.memories().filter(
+            status=Status.REJECTED, correction=None, created_at__lt=now - REJECTED_KEPT
+        )
+        in_batches(access, lapsed.values_list("id", flat=True), _drop_lapsed)
+    traces.prune()
+    Job.objects.filter(state__in=[Job.State.DONE, Job.State.FAILED], due_at__lt=now - JOBS_KEPT).delete()
+    leave_no_copy()
+
+
+def _drop_lapsed(change: Change, memories: list[Memory]) -> None:
+    cutoff = change.now - REJECTED_KEPT
+    change.delete([m for m in memories if m.status == Status.REJECTED and m.updated_at < cutoff])
+
+
+def reindex(progress: Callable[[int, int], None]) -> None:
+    """Encode again whatever another embedding model encoded."""
+    encoder = get_encoder()
+    version = features_version(encoder)
+    stale = list(Features.objects.exclude(version=version).values_list("pk", flat=True))
+    for start in range(0, len(stale), FEATURES_PER_STEP):
+        texts = Memory.objects.filter(id__in=stale[start : start + FEATURES_PER_STEP]).values_list(
+            "id", "text"
+        )
+        fresh = [Features(memory_id=id_, version=version, data=extract(encoder, text)) for id_, text in texts]
+        Features.objects.bulk_update(fresh, ["version", "data"])
+        progress(min(start + FEATURES_PER_STEP, len(stale)), len(stale))

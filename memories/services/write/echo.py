@@ -1,0 +1,29 @@
+"""Recognising our own prompt block when an agent feeds it back."""
+
+from typing import NamedTuple
+
+from memories.models.fields import digest
+from memories.packing import DEFAULT_HEADING, unline
+
+
+class Echo(NamedTuple):
+    """A text shaped like our block: for each bullet, the digests of the facts that could have made it."""
+
+    bullets: list[list[str]]
+    has_our_heading: bool
+
+    @property
+    def digests(self) -> list[str]:
+        return [candidate for bullet in self.bullets for candidate in bullet]
+
+
+def read_echo(text: str) -> Echo | None:
+    lines = [line for line in text.splitlines() if line.strip()]
+    has_our_heading = lines[0].strip() == DEFAULT_HEADING
+    # Agents often trim the lines they pass on, and a fact may end in spaces.
+    bullets = [[digest(fact) for form in {line, line.strip()} for fact in unline(form)] for line in lines]
+    if has_our_heading:
+        return Echo([bullet for bullet in bullets if bullet], has_our_heading)
+    if len(bullets) > 1 and not bullets[0]:
+        del bullets[0]  # the caller's own heading
+    return Echo(bullets, has_our_heading) if all(bullets) else None

@@ -1,0 +1,145 @@
+"""Asking the judge about candidates: their durability and their neighbours, in one round trip."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import orjson
+from django.utils import timezone
+
+from memories.judges.base import Pair, Usage
+from memories.models import Space
+from memories.search import Entry, Index
+from memories.services.change import Grounds
+from memories.services.comparing import Probe, are_comparable, probes_of
+from memories.services.lessons import lessons_of
+from memories.services.reasons import compared
+from memories.services.runtime import get_judge
+from memories.services.store import open_store
+from memories.services.write.drafts import Draft, Match, group_by_user, naming
+
+NEIGHBOURS = 3
+MIN_SIMILARITY = 0.35
+SPARE_NEIGHBOURS = 8  # to make up for pins and other facts that are never compared
+
+
+class Neighbour(NamedTuple):
+    id: str
+    similarity: float
+    text: str
+    time: datetime
+
+
+class Question(NamedTuple):
+    answers: list[Match]
+    neighbour: Neighbour
+    neighbour_is_older: bool
+    pair: Pair
+
+
+def judge_drafts(space: Space, drafts: list[Draft]) -> Usage:
+    questions: dict[int, list[Question]] = {}
+    for own in group_by_user(drafts).values():
+        if any(draft.needs_comparing for draft in own):
+            questions |= _questions_for(own)
+
+    # A judge reads one state per request.
+    by_state = defaultdict(list)
+    for draft in drafts:
+        if draft.needs_comparing:
+            by_state[orjson.dumps(draft.candidate.state)].append(draft)
+    usage = Usage()
+    for group in by_state.values():
+        with naming(
+            ", ".join(draft.place for draft in group[:5]) + (" and later items" if group[5:] else "")
+        ):
+            usage += _ask(space, group, [question for draft in group for question in questions[id(draft)]])
+    return usage
+
+
+def _ask(space: Space, drafts: list[Draft], questions: list[Question]) -> Usage:
+    unjudged = [draft for draft in drafts if draft.needs_durability]
+    if not unjudged and not questions:
+        return Usage()
+    assessment = get_judge().assess(
+        [draft.candidate.text for draft in unjudged],
+        [question.pair for question in questions],
+        state=drafts[0].candidate.state,
+    )
+    for draft, score in zip(unjudged, assessment.durabilities, strict=True):
+        draft.judgement = _judgement(space, draft.candidate.text, score)
+    for (answers, neighbour, is_older, _), relation in zip(questions, assessment.relations, strict=True):
+        if relation is not None:
+            answers.append(Match(neighbour.id, neighbour.similarity, is_older, relation))
+    return assessment.usage
+
+
+def _judgement(space: Space, text: str, score: float | None) -> Grounds:
+    threshold, judge = space.write_threshold, get_judge().name
+    if score is None:
+        return Grounds("Stored unjudged: the judge could not read it.", None, threshold, judge)
+    adjusted = lessons_of(space).adjust(text, score, threshold)
+    reason = compared("Durability", adjusted.score, "write", threshold)
+    if adjusted.lesson_ids:
+        corrections = ", ".join(f"#{id_}" for id_ in adjusted.lesson_ids)
+        reason += f", moved from {score:.2f} by corrections {corrections}"
+    return Grounds(reason + ".", adjusted.score, threshold, judge)
+
+
+def _questions_for(drafts: list[Draft]) -> dict[int, list[Question]]:
+    """For one user's drafts, by their `id()`. Each also meets the drafts before it in the batch."""
+    questions: dict[int, list[Question]] = {}
+    batch, earlier = Index(), dict[str, Draft]()
+    for draft in drafts:
+        if draft.needs_comparing:
+            questions[id(draft)] = []
+            for probe in probes_of(draft.candidate.text, draft.features):
+                near = [*_stored_neighbours(draft, probe), *_batch_neighbours(draft, probe, batch, earlier)]
+                questions[id(draft)] += _questions_on(draft, probe, near)
+        if draft is not drafts[-1] and (draft.is_new or draft.needs_comparing) and not draft.candidate.pin:
+            earlier[str(draft.id)] = draft
+            batch.put([Entry(str(draft.id), draft.features, len(earlier), draft.time.timestamp())])
+    return questions
+
+
+def _questions_on(draft: Draft, probe: Probe, neighbours: list[Neighbour]) -> Iterator[Question]:
+    answers: list[Match] = []
+    draft.matches.append(answers)
+    # A fact said again in this batch stands in both lists, and the later time counts.
+    for neighbour in sorted({n.id: n for n in neighbours}.values(), key=lambda n: -n.similarity):
+        if neighbour.time <= draft.time:
+            yield Question(answers, neighbour, True, Pair(neighbour.text, probe.text))
+        else:
+            yield Question(answers, neighbour, False, Pair(draft.candidate.text, neighbour.text))
+
+
+def _nearest(index: Index, draft: Draft, probe: Probe) -> list[tuple[str, float]]:
+    nearest = index.nearest(probe.features, NEIGHBOURS + SPARE_NEIGHBOURS)
+    own_id = str(draft.id)
+    return [
+        (id_, similarity) for id_, similarity in nearest if similarity >= MIN_SIMILARITY and id_ != own_id
+    ]
+
+
+def _stored_neighbours(draft: Draft, probe: Probe) -> list[Neighbour]:
+    if draft.owner is None:
+        return []
+    now = timezone.now()
+    with open_store(draft.owner) as store:
+        near = [(store.held[id_], similarity) for id_, similarity in _nearest(store.index, draft, probe)]
+    return [
+        Neighbour(held.fact.id, similarity, held.fact.text, held.recency[0])
+        for held, similarity in near
+        if held.is_judged(now) and are_comparable(draft.key, held.fact.key)
+    ][:NEIGHBOURS]
+
+
+def _batch_neighbours(draft: Draft, probe: Probe, batch: Index, earlier: dict[str, Draft]) -> list[Neighbour]:
+    if not earlier:
+        return []
+    return [
+        Neighbour(id_, similarity, earlier[id_].candidate.text, earlier[id_].time)
+        for id_, similarity in _nearest(batch, draft, probe)
+        if are_comparable(draft.key, earlier[id_].key)
+    ][:NEIGHBOURS]

@@ -1,0 +1,70 @@
+"""What a newly stored fact does to its neighbours, and they to it."""
+
+from memories.judges.base import Relation
+from memories.models import Memory
+from memories.services.change import Action, Change, Grounds
+from memories.services.comparing import act_on, settled_cases, strongest
+from memories.services.editing import supersede
+from memories.services.runtime import get_judge
+from memories.services.second_opinion import ask_second_opinion
+from memories.services.write.drafts import Draft
+from memories.services.write.judging import NEIGHBOURS
+
+SAME_KEY = "Superseded by a newer fact with the same key."
+
+
+class Supersession:
+    def __init__(self, change: Change, drafts: list[Draft]) -> None:
+        self.change = change
+        self.flagged: list[Memory] = []
+        matches = [match for draft in drafts for answers in draft.matches for match in answers]
+        self.facts = change.by_id(match.neighbour_id for match in matches)
+        in_doubt = {
+            m.neighbour_id for m in matches if m.relation.supersedes >= change.access.space.flag_threshold
+        }
+        self.settled = settled_cases(in_doubt)
+
+    def settle(self, draft: Draft, memory: Memory, key_holder: Memory | None) -> list[Memory]:
+        """Return the facts that `memory` evicted."""
+        self.facts[str(memory.id)] = memory
+        if key_holder is not None:
+            return self._by_key(memory, key_holder)
+        superseded = []
+        for (neighbour_id, neighbour_is_older), relation in self._relations(draft).items():
+            neighbour = self.facts[neighbour_id]
+            older, newer = (neighbour, memory) if neighbour_is_older else (memory, neighbour)
+            if (str(older.id), newer.digest) in self.settled or not newer.is_active:
+                continue
+            action = act_on(self.change, older, newer, relation, cause=newer.digest, judge=get_judge().name)
+            if action == Action.FLAGGED:
+                self.flagged.append(older)
+            elif action == Action.EVICTED and neighbour_is_older:
+                superseded.append(older)
+        return superseded
+
+    def ask_second_opinions(self) -> None:
+        if self.flagged and get_judge().has_second_opinion:
+            ask_second_opinion(self.change, self.flagged)
+
+    def _by_key(self, memory: Memory, holder: Memory) -> list[Memory]:
+        # A pin takes the key from an unpinned fact whatever their dates.
+        if memory.recency < holder.recency and (holder.pinned or not memory.pinned):
+            supersede(self.change, memory, Grounds(SAME_KEY, other=holder))
+            return []
+        supersede(self.change, holder, Grounds(SAME_KEY, other=memory))
+        return [holder]
+
+    def _relations(self, draft: Draft) -> dict[tuple[str, bool], Relation]:
+        """The answers on the nearest facts that are still active, strongest first."""
+        relations: dict[tuple[str, bool], Relation] = {}
+        for answers in draft.matches:
+            standing = [
+                m for m in answers if m.neighbour_id in self.facts and self.facts[m.neighbour_id].is_active
+            ]
+            for match in standing[:NEIGHBOURS]:
+                pair = (match.neighbour_id, match.neighbour_is_older)
+                relations[pair] = strongest(
+                    relations.get(pair), match.relation, whole=len(draft.matches) == 1
+                )
+        # A fact that is itself out of date must go before it can evict anything.
+        return dict(sorted(relations.items(), key=lambda item: (item[0][1], -item[1].supersedes)))

@@ -1,0 +1,12 @@
+from django.urls import include, path, re_path
+
+from memories import api
+from memories.api.edge import no_such_endpoint
+from memories.api.operations import healthz
+
+urlpatterns = [
+    path("api/v1/", api.urls),
+    re_path("^api/", no_such_endpoint),
+    path("healthz", healthz),
+    path("", include("memories.dashboard.urls")),
+]

@@ -57,7 +57,8 @@ def _fact(row: Row) -> Fact:
         read_fact(row),
         durability=row.number("durability"),
         eviction_score=row.number("eviction_score"),
-        review=row.string("review"),
+        edited_into=row.string("edited_into"),
+        reviews=tuple(row.array("reviews")),
         judged=True,
     )
 

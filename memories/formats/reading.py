@@ -63,9 +63,13 @@ def read(data: bytes, name: str = "", date_order: DateOrder | None = None) -> Do
 
 
 def read_files(files: Iterable[tuple[str, bytes]], name: str, date_order: DateOrder | None) -> Document:
-    document = Document(name)
+    document = Document(_printable(name))
     for member, content in files:
-        _read_text(document, _unfenced(_decode(content)), member or name, Place(member, date_order))
+        place = Place(_printable(member), date_order)
+        try:
+            _read_text(document, _unfenced(_decode(content)), member or name, place)
+        except InvalidInput as error:
+            raise InvalidInput(f"{place.where}: {error}" if member else str(error)) from None
     return document.recognised()
 
 
@@ -75,6 +79,11 @@ def read_mem0_listing(records: Iterable[Any]) -> Document:
         attempt(mem0_fact, fields, Place(f"record {number}")) for number, fields in enumerate(records, 1)
     )
     return document.recognised()
+
+
+def _printable(name: str) -> str:
+    """A file's name may hold control characters, or bytes that its system's locale couldn't decode."""
+    return "".join(character if character.isprintable() else "?" for character in name).strip()
 
 
 def _decode(content: bytes) -> str:

@@ -32,7 +32,8 @@ class Fact:
     updated_at: datetime | None = None
     durability: float | None = None
     eviction_score: float | None = None
-    review: str | None = None
+    edited_into: str | None = None
+    reviews: tuple[Any, ...] = ()
     # It comes from our own export: the gates have ruled on it, and their verdicts came with it.
     judged: bool = False
 

@@ -1,0 +1,31 @@
+"""Importing memories from files and from Mem0, and exporting them."""
+
+from memories.services.transfer.background import ImportStatus, import_status, start_import
+from memories.services.transfer.exporting import EXPORT_FORMATS, Export, ExportOptions, export
+from memories.services.transfer.importing import (
+    check_size,
+    import_document,
+    import_file,
+    read_file,
+    read_folder,
+    read_mem0,
+)
+from memories.services.transfer.run import ImportOptions, ImportReport
+
+__all__ = [
+    "EXPORT_FORMATS",
+    "Export",
+    "ExportOptions",
+    "ImportOptions",
+    "ImportReport",
+    "ImportStatus",
+    "check_size",
+    "export",
+    "import_document",
+    "import_file",
+    "import_status",
+    "read_file",
+    "read_folder",
+    "read_mem0",
+    "start_import",
+]

@@ -1,0 +1,139 @@
+"""Exporting, a page at a time: memory stays constant, and a slow download holds no database snapshot open."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Literal, NamedTuple
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+from pydantic import Field
+
+from memories.errors import InvalidInput
+from memories.formats import writing
+from memories.models import Memory, Owner, Review
+from memories.services.access import Access
+from memories.services.facts import Fact, optional_id, snapshot
+from memories.services.inputs import Input, Name
+
+ROWS_PER_PAGE = 500
+BYTES_PER_CHUNK = 64 * 1024
+FACT_FIELDS = [field.name for field in fields(Fact)]
+FACT_COLUMNS = [
+    *(name for name in FACT_FIELDS if name not in {"user_id", "superseded_by"}),
+    *("superseded_by_id", "edited_into_id", "position"),
+]
+Records = Iterator[dict[str, Any]]
+
+
+class ExportOptions(Input):
+    format: Literal["jsonl", "jev-memory", "csv"] = "jsonl"
+    user_id: Name | None = Field(
+        None, description="Only this user. Otherwise the key's user, or the whole space."
+    )
+
+
+@dataclass(frozen=True)
+class Export:
+    chunks: Iterator[bytes]
+    content_type: str
+    filename: str
+
+    def as_download(self) -> StreamingHttpResponse:
+        headers = {
+            "Content-Disposition": f'attachment; filename="{self.filename}"',
+            "Cache-Control": "no-store",
+        }
+        return StreamingHttpResponse(self.chunks, content_type=self.content_type, headers=headers)
+
+
+def export(access: Access, **options: object) -> Export:
+    """The options are the fields of `ExportOptions`. Rows are read as `chunks` is."""
+    request = ExportOptions.parse(**options)
+    owners = Owner.objects.filter(space=access.space)
+    if request.user_id or access.bound_user:
+        owners = owners.filter(user_id=access.reader(request.user_id))
+    elif request.format == "jev-memory" and owners.filter(active_count__gt=0)[1:].exists():
+        raise InvalidInput("user_id: required, since a jev-memory file cannot tell users apart.")
+    form = EXPORT_FORMATS[request.format]
+    rows = pages(owners, "user_id")
+    records = (record for page in rows for owner in page for record in form.records(owner))
+    return Export(
+        _in_chunks(form.write(records)), form.content_type, f"{access.space.name}-memories.{form.suffix}"
+    )
+
+
+def pages(rows: QuerySet[Any, Any], order: str) -> Iterator[list[Any]]:
+    """`order` names a column whose values are unique among the rows."""
+    page = list(rows.order_by(order)[:ROWS_PER_PAGE])
+    while page:
+        yield page
+        after = {f"{order}__gt": getattr(page[-1], order)}
+        page = (
+            list(rows.filter(**after).order_by(order)[:ROWS_PER_PAGE]) if len(page) == ROWS_PER_PAGE else []
+        )
+
+
+def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    chunk = bytearray()
+    for piece in pieces:
+        chunk += piece
+        if len(chunk) >= BYTES_PER_CHUNK:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk)
+
+
+def _fact_pages(owner: Owner) -> Iterator[list[Any]]:
+    return pages(Memory.objects.filter(owner=owner).values_list(*FACT_COLUMNS, named=True), "position")
+
+
+def _as_record(row: Any, owner: Owner) -> dict[str, Any]:
+    fact = snapshot(row, owner.user_id)
+    return {name: getattr(fact, name) for name in FACT_FIELDS}
+
+
+def _facts(owner: Owner) -> Records:
+    return (_as_record(row, owner) for page in _fact_pages(owner) for row in page)
+
+
+def _current_facts(owner: Owner) -> Records:
+    """jev-memory knows no status or expiry, and would use whatever its file holds."""
+    now = timezone.now()
+    for fact in _facts(owner):
+        if fact["status"] == "active" and (
+            fact["pinned"] or not fact["expires_at"] or fact["expires_at"] > now
+        ):
+            yield fact
+
+
+def _everything(owner: Owner) -> Records:
+    for page in _fact_pages(owner):
+        cases = _cases_of([row.id for row in page])
+        for row in page:
+            links = {"edited_into": optional_id(row.edited_into_id), "reviews": cases[row.id]}
+            yield {"type": "memory", **_as_record(row, owner), **links}
+
+
+def _cases_of(memory_ids: list[Any]) -> dict[Any, list[dict[str, Any]]]:
+    cases = defaultdict(list)
+    for review in Review.objects.filter(memory__in=memory_ids).order_by("kind", "cause"):
+        case = {name: getattr(review, name) for name in ("kind", "cause", "score", "threshold", "reason")}
+        case |= {"other": optional_id(review.other_id), "settled": review.settled_in is not None}
+        cases[review.memory_id].append(case)
+    return cases
+
+
+class Format(NamedTuple):
+    records: Callable[[Owner], Records]
+    write: Callable[[Records], Iterator[bytes]]
+    content_type: str
+    suffix: str
+
+
+EXPORT_FORMATS = {
+    "jsonl": Format(_everything, writing.write_jsonl, "application/x-ndjson", "jsonl"),
+    "jev-memory": Format(_current_facts, writing.write_jev_memory, "application/json", "json"),
+    "csv": Format(_facts, writing.write_csv, "text/csv; charset=utf-8", "csv"),
+}

@@ -1,0 +1,209 @@
+"""A file's facts on their way through the write gate, one batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+from uuid import UUID
+
+from django.db import IntegrityError
+from pydantic import Field
+
+from memories import limits
+from memories.errors import InvalidInput
+from memories.formats.records import Fact
+from memories.models import Memory, Status, Tombstone
+from memories.services.change import Action, Change, Grounds, changing
+from memories.services.facts import snapshot
+from memories.services.inputs import Imported, Input, Moment
+from memories.services.transfer.links import Links
+from memories.services.transfer.run import Run, UserErased, user_of
+from memories.services.write import Remembered, admit, prepare
+from memories.services.write.drafts import Draft
+
+# Judged batches are small so that progress shows, and so that the judge sees earlier ones as stored facts.
+JUDGED_BATCH = 100
+Score = Annotated[float, Field(ge=0, le=1)]
+
+
+class History(Input):
+    """What a file knows of a fact's past, and the gate doesn't set."""
+
+    updated_at: Moment | None
+    durability: Score | None
+    eviction_score: Score | None
+
+
+@dataclass(frozen=True)
+class Offer:
+    fact: Fact
+    candidate: Imported
+    history: History | None
+
+
+class FactImport:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.links = Links(run)
+        self._seen: dict[tuple[str, str | None, str], Fact] = {}
+
+    def steps(self) -> Iterator[int]:
+        """Import a batch at a time, and yield how many records each dealt with."""
+        facts = self.run.facts
+        is_judged = not self.run.options.force and not all(fact.judged for fact in facts)
+        size = JUDGED_BATCH if is_judged else limits.BATCH_ITEMS
+        for start in range(0, len(facts), size):
+            batch = facts[start : start + size]
+            self._import([fact for fact in batch if not self._repeats(fact)])
+            yield len(batch)
+        self.links.restore()
+
+    def _repeats(self, fact: Fact) -> bool:
+        first = self._seen.setdefault((user_of(fact), fact.key, fact.text), fact)
+        if first is fact or (fact.pinned and not first.pinned):
+            return False
+        self.run.skip(fact, "duplicate", f"It repeats {first.where}.")
+        return True
+
+    def _import(self, facts: list[Fact], *, is_retry: bool = False) -> None:
+        offers = self._offers(self.run.without_erased(facts))
+        try:
+            results = self._write(offers)
+        except (UserErased, IntegrityError) as error:
+            # Since the checks above, a user was erased or another import took one of these ids.
+            if is_retry and isinstance(error, IntegrityError):
+                raise
+            self._import([offer.fact for offer in offers], is_retry=True)
+            return
+        report = self.run.report
+        for offer, result in zip(offers, results, strict=True):
+            self.links.note(offer.fact, result)
+            report.superseded += len(result.superseded)
+            if result.outcome == "stored":
+                report.stored += 1
+            else:
+                self.run.skip(offer.fact, result.outcome, result.reason)
+
+    def _offers(self, facts: list[Fact]) -> list[Offer]:
+        offers = []
+        free = _free_ids(facts)
+        for fact in facts:
+            try:
+                offers.append(self._offer(fact, free.pop(fact.id, None)))
+            except InvalidInput as error:
+                self.run.skip(fact, "unreadable", str(error))
+        return offers
+
+    def _offer(self, fact: Fact, kept_id: UUID | None) -> Offer:
+        is_active = fact.status == Status.ACTIVE
+        candidate = Imported.parse(
+            id=kept_id,
+            text=fact.text,
+            user_id=fact.user_id,
+            pin=fact.pinned and is_active,
+            force=self.run.options.force or fact.judged or not is_active,
+            key=fact.key,
+            tags=fact.tags or None,
+            metadata=fact.metadata or None,
+            source=fact.source if fact.judged or fact.source else self._source(fact, kept_id),
+            occurred_at=fact.occurred_at,
+            expires_at=fact.expires_at,
+            created_at=fact.created_at,
+        )
+        if not (fact.judged or fact.updated_at):
+            return Offer(fact, candidate, None)
+        scores = {"durability": fact.durability, "eviction_score": fact.eviction_score}
+        return Offer(fact, candidate, History.parse(updated_at=fact.updated_at, **scores))
+
+    def _source(self, fact: Fact, kept_id: UUID | None) -> str:
+        name = self.run.source or self.run.report.format
+        return (f"{name}#{fact.id}" if fact.id and not kept_id else name)[: limits.KEY_CHARACTERS]
+
+    def _write(self, offers: list[Offer]) -> list[Remembered]:
+        access = self.run.access
+        drafts, _ = prepare(access, [offer.candidate for offer in offers])
+        with changing(
+            access, {draft.user_id for draft in drafts}, dry_run=self.run.options.dry_run
+        ) as change:
+            self.run.require_not_erased(change.owners.values())
+            results = _admit_or_shelve(change, offers, drafts)
+            _restore_history(change, offers, results)
+        return results
+
+
+def _free_ids(facts: list[Fact]) -> dict[str | None, UUID]:
+    """A forgotten fact's id is not free: other workers' indexes would drop whatever carried it."""
+    wanted = {}
+    for fact in facts:
+        try:
+            wanted[UUID(fact.id or "")] = fact.id
+        except ValueError:
+            continue
+    forgotten = Tombstone.objects.filter(
+        owner__user_id__in={fact.user_id for fact in facts}, memory_id__in=wanted
+    )
+    taken = {
+        *Memory.objects.filter(id__in=wanted).values_list("id", flat=True),
+        *forgotten.values_list("memory_id", flat=True),
+    }
+    return {file_id: id_ for id_, file_id in wanted.items() if id_ not in taken}
+
+
+def _admit_or_shelve(change: Change, offers: list[Offer], drafts: list[Draft]) -> list[Remembered]:
+    """A fact that arrives evicted or rejected is screened like any other, but displaces nothing."""
+    inactive = {
+        at for at, offer in enumerate(offers) if offer.fact.status != Status.ACTIVE and not drafts[at].secret
+    }
+    admitted = iter(admit(change, [draft for at, draft in enumerate(drafts) if at not in inactive]))
+    rows = Memory.objects.filter(
+        owner__in=change.owners.values(), digest__in=[drafts[at].digest for at in inactive]
+    )
+    known = {(memory.owner.user_id, memory.digest, memory.key): memory for memory in change.load(rows)}
+    results = [
+        _shelve(change, draft, offers[at].fact, known) if at in inactive else next(admitted)
+        for at, draft in enumerate(drafts)
+    ]
+    if inactive:
+        for memory in change.by_id(r.memory.id for r in results if r.stored and r.memory).values():
+            change.assign(memory, position=change.next_revision(memory.owner))
+    return results
+
+
+def _shelve(
+    change: Change, draft: Draft, fact: Fact, known: dict[tuple[str, str, str], Memory]
+) -> Remembered:
+    if memory := known.get((draft.user_id, draft.digest, draft.key)):
+        return Remembered(False, "duplicate", snapshot(memory), memory.durability, "Already known.")
+    candidate = draft.candidate
+    memory = Memory(
+        id=draft.id,
+        owner=change.owners[draft.user_id],
+        text=candidate.text,
+        digest=draft.digest,
+        key=draft.key,
+        status=fact.status,
+        tags=candidate.tags or [],
+        metadata=candidate.metadata or {},
+        source=candidate.source or "",
+        occurred_at=candidate.occurred_at,
+        expires_at=candidate.expires_at,
+        created_at=fact.created_at or change.now,
+        updated_at=change.now,
+    )
+    change.add(memory, draft.features)
+    grounds = Grounds(f"It was already {fact.status} in the file it was imported from.")
+    change.record(memory.owner, memory, Action(fact.status), grounds)
+    return Remembered(True, "stored", snapshot(memory), None, grounds.reason)
+
+
+def _restore_history(change: Change, offers: list[Offer], results: list[Remembered]) -> None:
+    for offer, result in zip(offers, results, strict=True):
+        if offer.history is None or result.memory is None or not result.stored:
+            continue
+        memory = change.by_id([result.memory.id])[result.memory.id]
+        if memory.status != offer.fact.status:
+            continue  # the gate has just ruled otherwise
+        if offer.fact.judged:
+            change.assign(
+                memory, durability=offer.history.durability, eviction_score=offer.history.eviction_score
+            )
+        change.assign(memory, updated_at=offer.history.updated_at or memory.updated_at)

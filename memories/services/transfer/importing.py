@@ -1,0 +1,62 @@
+"""Importing: read the whole file, then write it batch by batch."""
+
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from memories.errors import JevMemoryError, LimitExceeded
+from memories.formats import archives, reading
+from memories.formats.reading import Document
+from memories.mem0 import Mem0
+from memories.services.access import Access
+from memories.services.transfer.facts import FactImport
+from memories.services.transfer.run import ImportOptions, ImportReport, Progress, Run
+
+
+def check_size(declared_bytes: str | None) -> None:
+    """Refuse an upload by its Content-Length, before reading any of it."""
+    if declared_bytes and declared_bytes.isdecimal() and int(declared_bytes[:20]) > archives.MAX_BYTES:
+        raise LimitExceeded(archives.TOO_LARGE)
+
+
+def read_file(stream: IO[bytes], name: str, options: ImportOptions) -> Document:
+    return reading.read(archives.read_limited(stream), name, options.date_order)
+
+
+def read_folder(folder: Path, options: ImportOptions) -> Document:
+    """The Markdown files in a folder, such as Claude Code's memory."""
+    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".md" and path.is_file())
+    check_size(str(sum(path.stat().st_size for path in paths)))
+    files = ((path.name, path.read_bytes()) for path in paths)
+    return reading.read_files(files, folder.resolve().name, options.date_order)
+
+
+def read_mem0(user_id: str | None) -> Document:
+    """The key is the deployment's and reaches every user in it, so only the command line offers this."""
+    return reading.read_mem0_listing(Mem0.from_environment().listing(user_id))
+
+
+def import_file(access: Access, stream: IO[bytes], name: str = "", **options: object) -> ImportReport:
+    """The options are the fields of `ImportOptions`."""
+    parsed = ImportOptions.parse(**options)
+    return import_document(access, read_file(stream, name, parsed), parsed)
+
+
+def import_document(
+    access: Access, document: Document, options: ImportOptions, progress: Progress | None = None
+) -> ImportReport:
+    return carry_out(Run(access, document, options), progress)
+
+
+def carry_out(run: Run, progress: Progress | None = None) -> ImportReport:
+    """Each batch is a transaction. After a failure the earlier ones stay, and a repeat skips them."""
+    total, done = run.report.records, len(run.report.skipped)
+    try:
+        for count in chain([0], FactImport(run).steps()):
+            done += count
+            if progress:
+                progress(done, total)
+    except JevMemoryError as error:
+        stopped = f"The import stopped after {done:,} of {total:,} records. Running it again repeats nothing."
+        raise type(error)(f"{error} {stopped}") from None
+    return run.report

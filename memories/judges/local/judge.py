@@ -1,0 +1,42 @@
+from collections.abc import Sequence
+
+from memories.judges.base import Assessment, Pair, Ranking, State
+from memories.judges.local.durability import DurabilityModel
+from memories.judges.local.relations import RelationModel
+
+
+class LocalJudge:
+    """Judges each text and each pair alone, so neither `state` nor the rest of a batch sways a verdict."""
+
+    name = "local-1"
+    whole_store_limit = 0
+    has_second_opinion = True
+
+    def __init__(self) -> None:
+        self._durability = DurabilityModel()
+        self._relations = RelationModel()
+
+    def assess(
+        self,
+        texts: Sequence[str],
+        pairs: Sequence[Pair],
+        *,
+        state: State | None = None,
+        thorough: bool = False,
+        questions_per_call: int | None = None,
+    ) -> Assessment:
+        return Assessment(
+            durabilities=[self._durability.score(text) for text in texts],
+            relations=[self._relations.relate(pair, thorough=thorough) for pair in pairs],
+        )
+
+    def rank(
+        self,
+        state: State,
+        texts: Sequence[str],
+        index_scores: Sequence[float],
+        *,
+        questions_per_call: int | None = None,
+    ) -> Ranking:
+        """The index is this judge's relevance model."""
+        return Ranking(list(index_scores))

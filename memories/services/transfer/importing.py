@@ -7,7 +7,6 @@ from typing import IO
 from memories.errors import JevMemoryError, LimitExceeded
 from memories.formats import archives, reading
 from memories.formats.reading import Document
-from memories.mem0 import Mem0
 from memories.services.access import Access
 from memories.services.transfer.facts import FactImport
 from memories.services.transfer.run import ImportOptions, ImportReport, Progress, Run
@@ -33,6 +32,9 @@ def read_folder(folder: Path, options: ImportOptions) -> Document:
 
 def read_mem0(user_id: str | None) -> Document:
     """The key is the deployment's and reaches every user in it, so only the command line offers this."""
+    # Imported here so that other commands don't pay for an HTTP client.
+    from memories.mem0 import Mem0
+
     return reading.read_mem0_listing(Mem0.from_environment().listing(user_id))
 
 

@@ -133,6 +133,7 @@ class Migration(migrations.Migration):
                 ),
                 ("user_id", models.CharField(max_length=200)),
                 ("revision", models.BigIntegerField(default=0)),
+                ("messages_revision", models.BigIntegerField(default=0)),
                 ("active_count", models.IntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],

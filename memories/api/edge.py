@@ -20,6 +20,7 @@ from ninja.security import HttpBearer
 
 from memories import errors, limits
 from memories.services.access import Access
+from memories.services.facts import to_json
 from memories.services.inputs import describe
 from memories.services.keys import authenticate
 
@@ -58,8 +59,7 @@ def replies(body: Any, status: int = 200) -> dict[Any, Any]:
 
 def reply(body: Any, status: int = 200) -> HttpResponse:
     """Services return dataclasses that are already valid, so they skip ninja's slower second pass."""
-    content = orjson.dumps(body, option=orjson.OPT_UTC_Z)
-    return HttpResponse(content, status=status, content_type="application/json")
+    return HttpResponse(to_json(body), status=status, content_type="application/json")
 
 
 def query_of(request: HttpRequest, *lists: str) -> dict[str, Any]:

@@ -1,3 +1,6 @@
+import re
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -5,6 +8,9 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from memories.errors import JevMemoryError, NotFound
 from memories.models import Space
 from memories.services.access import Access
+from memories.services.facts import to_json
+
+CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 class Command(BaseCommand):
@@ -21,6 +27,40 @@ class Command(BaseCommand):
             return super().execute(*args, **options)
         except JevMemoryError as error:
             raise CommandError(str(error)) from None
+
+
+class GateCommand(Command):
+    """Runs one gate for one user, and prints the result for a person or, with --json, as the API would."""
+
+    creates_space = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--user", required=True)
+        add_space_option(parser)
+        parser.add_argument("--json", action="store_true", help="print the whole result as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        result = self.run(shell_access(options["space"], create=self.creates_space), options)
+        if options["json"]:
+            self.stdout.write(to_json(result).decode())
+        else:
+            for line in self.describe(result):
+                self.stdout.write(printable(line))
+
+    def run(self, access: Access, options: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def describe(self, result: Any) -> Iterable[str]:
+        raise NotImplementedError
+
+
+def printable(line: str) -> str:
+    """Control characters in users' text must not reach the terminal."""
+    return CONTROL.sub(lambda mark: mark[0].encode("unicode_escape").decode(), line)
+
+
+def text_or_stdin(argument: str) -> str:
+    return sys.stdin.read().removesuffix("\n") if argument == "-" else argument
 
 
 def add_space_option(parser: CommandParser) -> None:

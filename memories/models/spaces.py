@@ -69,6 +69,7 @@ class Owner(models.Model):
     space = models.ForeignKey(Space, models.PROTECT, related_name="owners", db_index=False)
     user_id = models.CharField(max_length=limits.NAME_CHARACTERS)
     revision = models.BigIntegerField(default=0)
+    messages_revision = models.BigIntegerField(default=0)
     active_count = models.IntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+import orjson
+
 from memories.models import Memory
 
 
@@ -55,3 +57,7 @@ def snapshot(memory: Memory | Any, user_id: str | None = None) -> Fact:
 
 def optional_id(value: object) -> str | None:
     return None if value is None else str(value)
+
+
+def to_json(result: Any) -> bytes:
+    return orjson.dumps(result, option=orjson.OPT_UTC_Z)

@@ -1,0 +1,164 @@
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.text import Truncator
+
+from memories.admin.scoping import ScopedAdmin, SpaceFilter
+from memories.models import Memory, Verdict
+from memories.services import editing
+from memories.services.curation import Step, apply_to_all
+from memories.services.forgetting import forget_all
+
+Chosen = QuerySet[Memory]
+
+
+class TagsForm(forms.Form):
+    tags = forms.CharField(help_text="Separate tags with commas. They are added to those a fact has.")
+
+    def clean_tags(self) -> list[str]:
+        return [tag.strip() for tag in self.cleaned_data["tags"].split(",") if tag.strip()]
+
+
+class ExpiryForm(forms.Form):
+    expires_at = forms.DateTimeField(
+        required=False,
+        widget=forms.DateTimeInput(attrs={"type": "datetime-local"}),
+        help_text="In UTC. Leave it empty to remove the expiry.",
+    )
+
+
+class ReviewFilter(admin.SimpleListFilter):
+    title = parameter_name = "review"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("flagged", "Flagged")]
+
+    def queryset(self, request: HttpRequest, queryset: Chosen) -> Chosen:
+        return queryset.filter(review__gt="") if self.value() else queryset
+
+
+class VerdictInline(admin.TabularInline):
+    model = Verdict
+    fields = ["created_at", "action", "reason", "judge", "actor"]
+    ordering = ["created_at", "pk"]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(Memory)
+class MemoryAdmin(ScopedAdmin):
+    list_display = ["fact", "owner", "status", "pinned", "tag_list", "durable", "stale", "created_at"]
+    list_filter = [SpaceFilter, "status", "pinned", ReviewFilter, "created_at"]
+    list_select_related = ()
+    search_fields = ["text"]
+    search_help_text = "Words in the text, or user:NAME, tag:NAME and key:NAME."
+    ordering = ["-id"]
+    actions = ["pin", "unpin", "tag", "set_expiry", "evict", "restore", "forget"]
+    inlines = [VerdictInline]
+    fields = [
+        *("text", "space", "owner", "status", "pinned", "key", "tags", "metadata", "source", "durability"),
+        *(
+            "eviction_score",
+            "review",
+            "superseded_by",
+            "occurred_at",
+            "expires_at",
+            "created_at",
+            "updated_at",
+        ),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> Chosen:
+        return super().get_queryset(request).prefetch_related("owner")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: Any, search_term: str
+    ) -> tuple[Chosen, bool]:
+        lookups = {"user": "owner__user_id", "tag": "tags__includes", "key": "key"}
+        for term in search_term.split():
+            name, _, value = term.partition(":")
+            is_filter = name in lookups and value
+            queryset = queryset.filter(**{lookups[name]: value}) if is_filter else queryset.containing(term)
+        return queryset, False
+
+    @admin.display(description="text")
+    def fact(self, memory: Memory) -> str:
+        return Truncator(memory.text).chars(120)
+
+    @admin.display(description="tags")
+    def tag_list(self, memory: Memory) -> str:
+        return ", ".join(memory.tags)
+
+    @admin.display(description="durability", ordering="durability")
+    def durable(self, memory: Memory) -> str | None:
+        return _two_decimals(memory.durability)
+
+    @admin.display(description="eviction score", ordering="eviction_score")
+    def stale(self, memory: Memory) -> str | None:
+        return _two_decimals(memory.eviction_score)
+
+    @admin.action(description="Pin", permissions=["operate"])
+    def pin(self, request: HttpRequest, chosen: Chosen) -> None:
+        self._apply(request, chosen, "Pinned", partial(editing.set_pinned, pinned=True))
+
+    @admin.action(description="Unpin", permissions=["operate"])
+    def unpin(self, request: HttpRequest, chosen: Chosen) -> None:
+        self._apply(request, chosen, "Unpinned", partial(editing.set_pinned, pinned=False))
+
+    @admin.action(description="Evict", permissions=["operate"])
+    def evict(self, request: HttpRequest, chosen: Chosen) -> None:
+        self._apply(request, chosen, "Evicted", editing.evict)
+
+    @admin.action(description="Restore", permissions=["operate"])
+    def restore(self, request: HttpRequest, chosen: Chosen) -> None:
+        self._apply(request, chosen, "Restored", editing.restore)
+
+    @admin.action(description="Add tags…", permissions=["operate"])
+    def tag(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
+        def run(**answers: Any) -> None:
+            self._apply(request, chosen, "Tagged", partial(editing.add_tags, **answers))
+
+        return self.ask_first(request, chosen, "Add tags", TagsForm, run)
+
+    @admin.action(description="Set expiry…", permissions=["operate"])
+    def set_expiry(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
+        def run(**answers: Any) -> None:
+            self._apply(request, chosen, "Changed the expiry of", partial(editing.set_expiry, **answers))
+
+        return self.ask_first(request, chosen, "Set expiry", ExpiryForm, run)
+
+    @admin.action(description="Forget…", permissions=["operate"])
+    def forget(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
+        def run() -> None:
+            count = sum(forget_all(access, _ids(own)) for access, own in self.by_space(request, chosen))
+            self.message_user(request, f"Forgot {_facts(count)}.")
+
+        warning = "Forgetting removes these facts and their earlier edits for good. It cannot be undone."
+        return self.ask_first(request, chosen, "Forget", forms.Form, run, warning)
+
+    def _apply(self, request: HttpRequest, chosen: Chosen, done: str, step: Step) -> None:
+        for access, own in self.by_space(request, chosen):
+            applied = apply_to_all(access, _ids(own), step)
+            self.message_user(request, f"{done} {_facts(applied.changed)} in {access.space}.")
+            for reason, count in applied.refusals.items():
+                self.message_user(request, f"Skipped {_facts(count)}: {reason}", messages.WARNING)
+
+
+def _ids(chosen: Chosen) -> Any:
+    return chosen.prefetch_related(None).values_list("id", flat=True)
+
+
+def _facts(count: int) -> str:
+    return "1 fact" if count == 1 else f"{count:,} facts"
+
+
+def _two_decimals(score: float | None) -> str | None:
+    return None if score is None else f"{score:.2f}"

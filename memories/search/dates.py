@@ -4,6 +4,8 @@ import calendar
 import re
 from datetime import UTC, datetime
 
+import numpy as np
+
 DAY = 86_400.0
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -58,3 +60,10 @@ def _looking_back(phrase: re.Match[str], now: float) -> Period:
         back = int(count) if count.isdigit() else _COUNTS.index(count) + 1 if count in _COUNTS else 1
     length = _UNIT_DAYS[unit] * DAY
     return now - (back + 0.5) * length, now - (back - 0.5) * length
+
+
+def closeness(times: np.ndarray, when: Period) -> np.ndarray:
+    """Things are told of up to about a week after they happen, and seldom before."""
+    start, end = when
+    distance = np.maximum((times - end) / (7 * DAY), (start - times) / (2 * DAY)).astype(np.float32)
+    return np.exp(-distance.clip(0, 20))

@@ -79,8 +79,6 @@ def _turns(state: Any) -> Iterator[Turn]:
             yield from _turns(item)
     elif isinstance(state, dict):
         yield from _object_turns(state)
-    elif state is not None:
-        yield Turn(UNKNOWN, str(state))
 
 
 def _transcript_turns(text: str) -> Iterator[Turn]:

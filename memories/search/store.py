@@ -80,6 +80,11 @@ class Store:
     def frequency(self, key: Hashable) -> int:
         return len(self._postings.get(key, ()))
 
+    def window(self, rows: np.ndarray) -> np.ndarray:
+        """Four lines: the row just before each in its source, the row just after, and the two beyond."""
+        before, after = self.before[rows], self.after[rows]
+        return np.array([before, after, self.before[before], self.after[after]])
+
     def cosines(self, rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
         return np.vecdot(self.vectors.take(rows, axis=0).astype(np.float32), vector) * self.scales[rows]
 

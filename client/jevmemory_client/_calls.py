@@ -1,7 +1,7 @@
 """What the groups of calls share."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar, cast
 
 from ._decode import decoder
 from ._protocol import Call
@@ -13,7 +13,7 @@ LARGEST_PAGE = 200
 
 
 def into(shape: type[T]) -> Callable[[Any], T]:
-    return decoder(shape)
+    return decoder(cast(Hashable, shape))
 
 
 def nothing(body: object) -> None:

@@ -19,6 +19,7 @@ from .options import (
 from .results import (
     BatchResult,
     CompactResult,
+    Erased,
     Identity,
     Memory,
     Page,
@@ -102,9 +103,9 @@ class FactCalls(Calls):
         return Call("DELETE", _path(memory_id), nothing, repeatable=False)
 
     @single
-    def erase(self, user_id: str) -> Call[dict[str, int]]:
+    def erase(self, user_id: str) -> Call[Erased]:
         """Delete all of a user's facts and conversations for good, and count them."""
-        return Call("POST", "/erase", dict, body={"user_id": user_id}, repeatable=False)
+        return Call("POST", "/erase", into(Erased), body={"user_id": user_id}, repeatable=False)
 
     @single
     def profile(self, **options: Unpack[UserOption]) -> Call[Profile]:

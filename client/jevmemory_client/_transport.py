@@ -19,6 +19,7 @@ T = TypeVar("T")
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+API_ROOT = "/api/v1"
 # A proxy named in the environment has no business seeing facts bound for this machine.
 _UNPROXIED = {"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None}
 
@@ -36,7 +37,8 @@ class Transport(Generic[Http]):
         max_retries: int = 2,
     ) -> None:
         """`url` and `api_key` default to JEVMEMORY_URL and JEVMEMORY_API_KEY."""
-        self.url = (url or os.environ.get("JEVMEMORY_URL") or DEFAULT_URL).rstrip("/")
+        url = url or os.environ.get("JEVMEMORY_URL") or DEFAULT_URL
+        self.url = url.rstrip("/").removesuffix(API_ROOT)
         if not self.url.startswith(("http://", "https://")):
             raise errors.InvalidInput("The server's URL must start with http:// or https://.")
         self.user_id = user_id
@@ -57,7 +59,7 @@ class Transport(Generic[Http]):
             raise errors.Unauthorized("The API key is missing or malformed. Set JEVMEMORY_API_KEY.")
         return self._http.build_request(
             call.method,
-            f"{self.url}/api/v1{call.path}",
+            f"{self.url}{API_ROOT}{call.path}",
             params=call.query or None,
             content=call.content(),
             headers={"Authorization": f"Bearer {self._api_key}", "Content-Type": "application/json"},

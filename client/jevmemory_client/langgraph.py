@@ -5,6 +5,7 @@ import json
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -87,7 +88,7 @@ class JevMemoryStore(BaseStore):
         )
         if result.outcome == "secret":
             raise SecretRefused(result.reason)
-        if result.memory is None or result.memory.status != "active":
+        if result.memory is None or (result.memory.key, result.memory.status) != (_key(op), "active"):
             raise InvalidInput(result.reason)
 
     def _delete(self, op: PutOp) -> None:
@@ -106,8 +107,11 @@ class JevMemoryStore(BaseStore):
         owner, prefix = self._owner(op.namespace_prefix), _prefix(op.namespace_prefix)
         if not op.query:
             return ((memory, None) for memory in owner.list(key_prefix=prefix))
-        found = owner.select(op.query, tags=[prefix], min_score=0, exhaustive=bool(op.filter))
-        # Pins are selected whatever their tags.
+        select = partial(owner.select, op.query, tags=[prefix], min_score=0)
+        found = select(exhaustive=True) if op.filter else select(limit=op.offset + op.limit)
+        # Pins are selected whatever their tags, and count towards the limit.
+        if not op.filter and (pins := sum(memory.pinned for memory in found.memories)):
+            found = select(limit=op.offset + op.limit + pins)
         inside = (memory for memory in found.memories if (memory.key or "").startswith(prefix))
         return ((memory, found.scores.get(memory.id)) for memory in inside)
 

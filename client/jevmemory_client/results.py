@@ -57,8 +57,8 @@ class RememberResult:
     durability: float | None
     reason: str
     superseded: list[Memory]
-    usage: Usage | None = None
-    ms: float | None = None
+    usage: Usage
+    ms: float
 
 
 @dataclass(slots=True)
@@ -103,6 +103,12 @@ class CompactResult:
 class Profile:
     profile: dict[str, str]
     pinned: list[Memory]
+
+
+@dataclass(slots=True)
+class Erased:
+    facts: int
+    conversations: int
 
 
 @dataclass(slots=True)

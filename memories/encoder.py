@@ -16,6 +16,7 @@ from memories.onnx import open_session
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER_FILE = "tokenizer.json"
 MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 PASSAGE_TOKENS = 110
 WORD_TOKENS = 16
 # English vocabularies hold 30,000 to 50,000 tokens, and multilingual ones over 100,000.
@@ -23,7 +24,7 @@ MULTILINGUAL_VOCABULARY = 100_000
 
 
 class Passage(NamedTuple):
-    """A run of words that the model read at once. The vectors are not normalised."""
+    """A run of words that the model read at once. Each vector is the sum of its tokens' vectors."""
 
     words: Sequence[str]
     word_vectors: np.ndarray
@@ -74,12 +75,16 @@ class Encoder:
         return [self._read(words[a:b], pieces[a:b]) for a, b in pairwise(cuts)]
 
     def _read(self, words: Sequence[str], pieces: list[list[int]]) -> Passage:
-        ids = np.array([[self._start, *chain.from_iterable(pieces), self._end]], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        tokens = self._session.run(self._output, {name: feed[name] for name in self._inputs})[0][0]
-        owners = np.repeat(np.arange(-1, len(pieces) + 1), [1, *map(len, pieces), 1])
-        membership = (owners == np.arange(len(pieces))[:, None]).astype(np.float32)
-        return Passage(words, membership @ tokens, tokens.mean(axis=0))
+        ids = [self._start, *chain.from_iterable(pieces), self._end]
+        inputs = np.array([[ids], [[1] * len(ids)], [[0] * len(ids)]], np.int64)
+        feed = {name: inputs[INPUTS.index(name)] for name in self._inputs}
+        tokens = self._session.run(self._output, feed)[0][0]
+        bounds = list(accumulate(map(len, pieces), initial=1))
+        word_vectors = tokens.take(bounds[:-1], axis=0)
+        for at, (start, end) in enumerate(pairwise(bounds)):
+            if end - start > 1:
+                word_vectors[at] = np.add.reduce(tokens[start:end])
+        return Passage(words, word_vectors, np.add.reduce(tokens))
 
 
 def _weights_in(folder: Path) -> Path | None:

@@ -22,8 +22,8 @@ NEAREST_KEYWORDS = 0.2
 CHANCE = 0.008
 SMALL_STORE, LARGE_STORE = 20, 1000
 # How many rows are matched word by word, and how many of those bring their neighbours.
-MATCHED = 64
-EXPANDED = 16
+MATCHED = 48
+EXPANDED = 12
 
 
 class Parts(NamedTuple):

@@ -123,6 +123,25 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="LoginAttempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "account",
+                    models.CharField(
+                        db_index=True, help_text="A keyed hash of the name typed.", max_length=64
+                    ),
+                ),
+                ("address", models.CharField(db_index=True, max_length=64)),
+                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Owner",
             fields=[
                 (
@@ -443,6 +462,57 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                (
+                    "gate",
+                    models.CharField(
+                        choices=[("write", "Write"), ("retrieve", "Retrieve"), ("evict", "Evict")],
+                        max_length=8,
+                    ),
+                ),
+                ("requests", models.BigIntegerField(default=0)),
+                ("ms", models.FloatField(default=0)),
+                ("judge_calls", models.BigIntegerField(default=0)),
+                ("judge_tokens", models.BigIntegerField(default=0)),
+                ("prompt_tokens", models.BigIntegerField(default=0)),
+                (
+                    "saved_tokens",
+                    models.BigIntegerField(
+                        default=0, help_text="Against sending every active fact each time."
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tallies",
+                        to="memories.owner",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tallies",
+                        to="memories.space",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "tallies",
+            },
+        ),
+        migrations.CreateModel(
             name="Tombstone",
             fields=[
                 (
@@ -460,6 +530,55 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="tombstones",
                         to="memories.owner",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Trace",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("actor", models.CharField(max_length=255)),
+                ("state", models.TextField(help_text="As text or as JSON, with secrets masked.")),
+                (
+                    "is_cut",
+                    models.BooleanField(default=False, help_text="Only the end of a long state is kept."),
+                ),
+                ("options", memories.models.fields.JSONField(default=dict)),
+                (
+                    "selected",
+                    models.TextField(help_text="`id:score` for each fact, best first, separated by spaces."),
+                ),
+                (
+                    "is_shared",
+                    models.BooleanField(default=False, help_text="It also read other users' facts."),
+                ),
+                ("dropped", models.IntegerField()),
+                ("prompt_tokens", models.IntegerField()),
+                ("degraded", models.BooleanField(default=False)),
+                ("ms", models.FloatField()),
+                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="traces",
+                        to="memories.owner",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="traces",
+                        to="memories.space",
                     ),
                 ),
             ],
@@ -702,8 +821,30 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="tally",
+            index=models.Index(fields=["space", "day"], name="memories_tallies_of_space"),
+        ),
+        migrations.AddConstraint(
+            model_name="tally",
+            constraint=models.UniqueConstraint(fields=("owner", "day", "gate"), name="memories_one_tally"),
+        ),
+        migrations.AddIndex(
             model_name="tombstone",
             index=models.Index(fields=["owner", "revision"], name="memories_tombstones"),
+        ),
+        migrations.AddIndex(
+            model_name="trace",
+            index=models.Index(fields=["space", "id"], name="memories_traces_of_space"),
+        ),
+        migrations.AddIndex(
+            model_name="trace",
+            index=models.Index(fields=["owner", "id"], name="memories_traces_of_user"),
+        ),
+        migrations.AddIndex(
+            model_name="trace",
+            index=models.Index(
+                condition=models.Q(("is_shared", True)), fields=["space"], name="memories_traces_shared"
+            ),
         ),
         migrations.AddIndex(
             model_name="verdict",

@@ -24,8 +24,7 @@ class Classifier:
         self._takes_segments = len(self._session.get_inputs()) > 1
         self._curves: dict[str, dict[str, list[float]]] = json.loads((folder / "labels.json").read_bytes())
 
-    def probabilities(self, text: str, second: str | None = None) -> dict[str, float]:
-        """The model's own, overconfident, output by label."""
+    def output(self, name: str, text: str, second: str | None = None) -> np.ndarray:
         # One input a run: activations are quantised on the fly, so a batch would sway its members.
         encoding = self._tokenizer.encode(
             text if second is None else (text, second), encode_special_tokens=True
@@ -33,8 +32,11 @@ class Classifier:
         inputs = {"input_ids": np.array([encoding.ids], dtype=np.int64)}
         if self._takes_segments:
             inputs["token_type_ids"] = np.array([encoding.type_ids], dtype=np.int64)
-        (output,) = self._session.run(None, inputs)
-        return dict(zip(self._curves, output[0].tolist(), strict=True))
+        return self._session.run([name], inputs)[0][0]
+
+    def probabilities(self, text: str, second: str | None = None) -> dict[str, float]:
+        """The model's own, overconfident, output by label."""
+        return dict(zip(self._curves, self.output("probabilities", text, second).tolist(), strict=True))
 
     def scores(self, text: str, second: str | None = None) -> dict[str, float]:
         """Calibrated scores by label, on the scale that the gates' thresholds use."""

@@ -19,6 +19,7 @@ class Secret(NamedTuple):
 
 
 _SHAPES = {
+    "jevmemory key": r"jvm_[0-9a-f]{64}",
     "AWS access key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     "GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}",
     "GitLab token": r"gl(?:pat|dt|rt|ptt)-[\w-]{20,}",

@@ -23,6 +23,7 @@ TOKENS = [
     ("AWS access key", "AKIA" + noise(16, string.ascii_uppercase)),
     ("GitHub token", "ghp_" + noise(36)),
     ("GitHub token", f"github_pat_{noise(22)}_{noise(59)}"),
+    ("jevmemory key", "jvm_" + noise(64, "0123456789abcdef")),
     ("GitLab token", "glpat-" + noise(20)),
     ("Slack token", f"xoxb-{noise(12, string.digits)}-{noise(24)}"),
     ("Stripe key", "sk_live_" + noise(24)),

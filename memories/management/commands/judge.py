@@ -1,10 +1,10 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from memories.conf import config
-from memories.errors import JevMemoryError
 from memories.judges.probes import Probe, probe_judge
+from memories.management import base
 from memories.services.runtime import get_judge
 
 HOW_TO_SWITCH = (
@@ -13,19 +13,16 @@ HOW_TO_SWITCH = (
 )
 
 
-class Command(BaseCommand):
+class Command(base.Command):
     help = "Ask the configured judge a few obvious questions, and report its answers, usage and time."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["check"])
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            judge = get_judge()
-            self.stdout.write(f"Judge: {judge.name}")
-            probes, usage, ms = probe_judge(judge)
-        except JevMemoryError as error:
-            raise CommandError(str(error)) from None
+        judge = get_judge()
+        self.stdout.write(f"Judge: {judge.name}")
+        probes, usage, ms = probe_judge(judge)
         for probe in probes:
             self.stdout.write(_row(probe))
         self.stdout.write(

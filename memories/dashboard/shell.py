@@ -1,0 +1,125 @@
+"""What every page shares: the login check, the space and user in focus, headers, toasts and errors."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+
+from memories.errors import JevMemoryError, Unauthorized
+from memories.services.console.focus import Focus
+
+View = Callable[..., HttpResponseBase]
+
+
+def guarded(view: View) -> View:
+    """Set here rather than in middleware, so that a host project's own pages are left alone."""
+
+    @wraps(view)
+    def with_headers(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        response = view(request, *args, **kwargs)
+        assets = urlsplit(settings.STATIC_URL or "").netloc or "'self'"
+        response["Content-Security-Policy"] = (
+            f"default-src 'none'; script-src {assets}; style-src {assets}; img-src {assets}; "
+            "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        )
+        return response
+
+    return never_cache(csrf_protect(with_headers))
+
+
+def focused(view: View) -> View:
+    """Call `view(request, focus, ...)` for a person who is logged in, and present named errors."""
+
+    @wraps(view)
+    def with_focus(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            if is_htmx(request):
+                return _failure(request, None, Unauthorized("Your login has expired."))
+            back = request.get_full_path() if request.method == "GET" else reverse("memories:overview")
+            return redirect_to_login(back, reverse("memories:login"))
+        focus = None
+        try:
+            focus = Focus.of_person(request.user, request.GET.get("space"), request.GET.get("user") or None)
+            return view(request, focus, **kwargs)
+        except JevMemoryError as error:
+            return _failure(request, focus, error)
+
+    return guarded(with_focus)
+
+
+def page(view: View) -> View:
+    return require_safe(focused(view))
+
+
+def action(view: View) -> View:
+    """A POST that changes something, and so is refused to viewers."""
+
+    @wraps(view)
+    def for_operators(request: HttpRequest, focus: Focus, **kwargs: Any) -> HttpResponseBase:
+        focus.access.require_write()
+        return view(request, focus, **kwargs)
+
+    return require_POST(focused(for_operators))
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return request.headers.get("HX-Request") == "true"
+
+
+def link(focus: Focus, name: str, /, *args: Any, **query: Any) -> str:
+    """The address of a view, in focus. Addresses carry the focus so that two tabs never disturb each other."""
+    query = {"space": focus.space.name, "user": focus.user_id, **query}
+    given = {key: value for key, value in query.items() if value not in (None, "")}
+    return f"{reverse(f'memories:{name}', args=args)}?{urlencode(given)}"
+
+
+def show(request: HttpRequest, focus: Focus | None, template: str, /, **context: Any) -> HttpResponse:
+    can_write = focus is not None and not focus.access.read_only
+    shared = {"request": request, "focus": focus, "can_write": can_write}
+    return render(request, f"memories/{template}", shared | context)
+
+
+def done(request: HttpRequest, message: str, *, undo: UUID | None = None, to: str = "") -> HttpResponse:
+    """Toast `message` and refresh the page, or go `to` another. It may pass through a cookie: quote no fact."""
+    undo_url = f"{reverse('memories:undo', args=[undo])}?{request.GET.urlencode()}" if undo else ""
+    if is_htmx(request) and not to:
+        toast = {"message": message, "undo": undo_url}
+        return trigger_client_event(changed(HttpResponse(status=204)), "toast", toast)
+    messages.success(request, message, extra_tags=undo_url)
+    return go(request, to or _referrer(request))
+
+
+def changed(response: HttpResponse) -> HttpResponse:
+    """Have the page load its content again."""
+    return trigger_client_event(response, "changed")
+
+
+def go(request: HttpRequest, to: str) -> HttpResponse:
+    return HttpResponseClientRedirect(to) if is_htmx(request) else HttpResponseRedirect(to)
+
+
+def _referrer(request: HttpRequest) -> str:
+    referrer = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(referrer, {request.get_host()})
+    return referrer if is_ours else reverse("memories:overview")
+
+
+def _failure(request: HttpRequest, focus: Focus | None, error: JevMemoryError) -> HttpResponse:
+    if is_htmx(request):
+        return HttpResponse(str(error), status=error.status, content_type="text/plain; charset=utf-8")
+    response = show(request, focus, "error.html" if focus else "no_space.html", error=error)
+    response.status_code = error.status
+    return response

@@ -1,0 +1,1 @@
+"""What the dashboard reads and does, beyond the gates and plain curation."""

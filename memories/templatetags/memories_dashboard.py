@@ -1,0 +1,69 @@
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince, timeuntil
+
+from memories.dashboard import navigation, shell
+from memories.models import Review
+from memories.services.access import spaces_of
+
+register = template.Library()
+
+MOST_IN_BADGE = 99
+
+
+@register.simple_tag(takes_context=True)
+def link(context: Context, name: str, *args: Any, **query: Any) -> str:
+    return shell.link(context["focus"], name, *args, **query)
+
+
+@register.simple_tag(takes_context=True)
+def frame(context: Context) -> dict[str, Any]:
+    """What the sidebar and the top bar show."""
+    request = context["request"]
+    cases = context["focus"].narrow(Review.objects.open(), "memory__owner")[: MOST_IN_BADGE + 1].count()
+    return {
+        "sections": navigation.SECTIONS,
+        "section": navigation.section_at(request.path),
+        "spaces": spaces_of(request.user),
+        "cases": f"{MOST_IN_BADGE}+" if cases > MOST_IN_BADGE else cases,
+    }
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.filter
+def number(value: float | None) -> str:
+    return "–" if value is None else f"{value:,.0f}"
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    now = timezone.now()
+    if abs((now - moment).total_seconds()) < 60:
+        words = "just now"
+    else:
+        words = (
+            f"{timesince(moment, now, depth=1)} ago" if moment < now else f"in {timeuntil(moment, depth=1)}"
+        )
+    exact = f"{moment:%Y-%m-%d %H:%M:%S %Z}"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.simple_tag
+def meter(score: float | None, kind: str = "") -> str:
+    """A score from 0 to 1, as a bar and a figure."""
+    if score is None:
+        return format_html('<span class="score muted">{}</span>', "–")
+    return format_html(
+        '<span class="score {0}"><progress value="{1}" aria-hidden="true"></progress>{1}</span>',
+        kind,
+        f"{score:.2f}",
+    )

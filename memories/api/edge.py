@@ -82,7 +82,7 @@ def no_such_endpoint(request: HttpRequest) -> HttpResponse:
 
 
 def as_endpoint(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Give ninja's plain-text 405 the shape of our errors, and keep a host's ATOMIC_REQUESTS off the gates."""
+    """Shape ninja's plain-text 405 like our errors, and keep a host's ATOMIC_REQUESTS off the gates."""
 
     @non_atomic_requests
     @wraps(view)

@@ -20,9 +20,14 @@ def get_encoder() -> Encoder:
 
 
 @cache
+def get_local_judge() -> Judge:
+    return LocalJudge()
+
+
+@cache
 def get_judge() -> Judge:
     if config().judge == "local":
-        return LocalJudge()
+        return get_local_judge()
     # Imported here so that the default judge doesn't pay for an HTTP client.
     from memories.judges.jev import JevJudge
 

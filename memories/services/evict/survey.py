@@ -7,6 +7,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from memories.judges.base import Relation, Usage
+from memories.screening import mask_secrets
 from memories.search import state_text
 from memories.services.access import Access
 from memories.services.comparing import RESTATEMENT_THRESHOLD, settled_cases, strongest
@@ -41,6 +42,8 @@ def survey(access: Access, request: CompactRequest, progress: Progress | None = 
     owner = access.find_owner(request.user_id)
     if owner is None:
         return Plan(), Usage()
+    # Masked while it is whole: once flattened, a password's value has lost the field name that gives it away.
+    request = request.model_copy(update={"state": mask_secrets(request.state)[0]})
     space, now, judge = access.space, timezone.now(), get_judge().name
     # Facts that this judge has compared at this threshold need comparing only with later arrivals.
     stamp = f"{judge} at {space.evict_threshold}"

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
@@ -20,6 +20,7 @@ from memories.search import extract
 from memories.services.access import Access
 from memories.services.change import Grounds, in_chunks
 from memories.services.inputs import Candidate, Imported
+from memories.services.parallel import CORES, side_by_side
 from memories.services.runtime import get_encoder
 from memories.services.write.echo import Echo, read_echo
 
@@ -87,9 +88,8 @@ def draft_all(access: Access, candidates: Sequence[Candidate]) -> list[Draft]:
     owners = {owner.user_id: owner for owner in access.find_owners(by_user)}
     for user_id, own in by_user.items():
         _look_up(owners.get(user_id), own)
-    for draft in drafts:
-        if draft.is_new and not draft.secret:
-            _ = draft.features  # encode now, not while holding the lock
+    # Encode now, not while holding the lock.
+    side_by_side(lambda draft: draft.features, [d for d in drafts if d.is_new and not d.secret], CORES)
     return drafts
 
 

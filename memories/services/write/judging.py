@@ -8,12 +8,13 @@ from typing import NamedTuple
 import orjson
 from django.utils import timezone
 
-from memories.judges.base import Pair, Usage
+from memories.judges.base import Assessment, Pair, Usage
 from memories.models import Space
 from memories.search import Entry, Index
 from memories.services.change import Grounds
 from memories.services.comparing import Probe, are_comparable, probes_of
 from memories.services.lessons import lessons_of
+from memories.services.parallel import side_by_side
 from memories.services.reasons import compared
 from memories.services.runtime import get_judge
 from memories.services.store import open_store
@@ -22,6 +23,7 @@ from memories.services.write.drafts import Draft, Match, group_by_user, naming
 NEIGHBOURS = 3
 MIN_SIMILARITY = 0.35
 SPARE_NEIGHBOURS = 8  # to make up for pins and other facts that are never compared
+STATES_AT_ONCE = 4
 
 
 class Neighbour(NamedTuple):
@@ -38,6 +40,17 @@ class Question(NamedTuple):
     pair: Pair
 
 
+class Round(NamedTuple):
+    """Drafts that share a state, and the questions on their neighbours."""
+
+    drafts: list[Draft]
+    questions: list[Question]
+
+    @property
+    def unjudged(self) -> list[Draft]:
+        return [draft for draft in self.drafts if draft.needs_durability]
+
+
 def judge_drafts(space: Space, drafts: list[Draft]) -> Usage:
     questions: dict[int, list[Question]] = {}
     for own in group_by_user(drafts).values():
@@ -49,30 +62,36 @@ def judge_drafts(space: Space, drafts: list[Draft]) -> Usage:
     for draft in drafts:
         if draft.needs_comparing:
             by_state[orjson.dumps(draft.candidate.state)].append(draft)
-    usage = Usage()
-    for group in by_state.values():
-        with naming(
-            ", ".join(draft.place for draft in group[:5]) + (" and later items" if group[5:] else "")
-        ):
-            usage += _ask(space, group, [question for draft in group for question in questions[id(draft)]])
-    return usage
+    rounds = [
+        Round(group, [question for draft in group for question in questions[id(draft)]])
+        for group in by_state.values()
+    ]
+    assessments = side_by_side(_ask, rounds, STATES_AT_ONCE)
+    for asked, assessment in zip(rounds, assessments, strict=True):
+        _note_answers(space, asked, assessment)
+    return sum((assessment.usage for assessment in assessments), Usage())
 
 
-def _ask(space: Space, drafts: list[Draft], questions: list[Question]) -> Usage:
-    unjudged = [draft for draft in drafts if draft.needs_durability]
-    if not unjudged and not questions:
-        return Usage()
-    assessment = get_judge().assess(
-        [draft.candidate.text for draft in unjudged],
-        [question.pair for question in questions],
-        state=drafts[0].candidate.state,
-    )
-    for draft, score in zip(unjudged, assessment.durabilities, strict=True):
+def _ask(asked: Round) -> Assessment:
+    if not asked.unjudged and not asked.questions:
+        return Assessment([], [])
+    places = ", ".join(draft.place for draft in asked.drafts[:5])
+    with naming(f"{places} and later items" if asked.drafts[5:] else places):
+        return get_judge().assess(
+            [draft.candidate.text for draft in asked.unjudged],
+            [question.pair for question in asked.questions],
+            state=asked.drafts[0].candidate.state,
+        )
+
+
+def _note_answers(space: Space, asked: Round, assessment: Assessment) -> None:
+    for draft, score in zip(asked.unjudged, assessment.durabilities, strict=True):
         draft.judgement = _judgement(space, draft.candidate.text, score)
-    for (answers, neighbour, is_older, _), relation in zip(questions, assessment.relations, strict=True):
+    for (answers, neighbour, is_older, _), relation in zip(
+        asked.questions, assessment.relations, strict=True
+    ):
         if relation is not None:
             answers.append(Match(neighbour.id, neighbour.similarity, is_older, relation))
-    return assessment.usage
 
 
 def _judgement(space: Space, text: str, score: float | None) -> Grounds:

@@ -1,0 +1,122 @@
+"""The write and evict gates' judgement, through the running server at default settings."""
+
+import argparse
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from benchmarks.datasets import read_locomo
+from benchmarks.support import CASES, Caller, print_table, read_jsonl, serving
+
+CLINC_COMMANDS = 1_000
+Row = list[str]
+
+
+def share(count: int, total: int) -> str:
+    return f"{count / total:.1%} ({count} of {total})"
+
+
+def kept(caller: Caller, texts: list[str]) -> str:
+    # A user each, so that no text is a duplicate of another or supersedes one.
+    results = caller.remember_all({"text": text, "user_id": uuid4().hex} for text in texts)
+    return share(sum(result["stored"] for result in results), len(results))
+
+
+def write_rows(caller: Caller, split: str, arguments: argparse.Namespace) -> Iterator[Row]:
+    cases = read_jsonl(CASES / f"durability-{split}.jsonl")
+    groups = {
+        "Durable facts": [case for case in cases if case["durable"]],
+        "Junk": [case for case in cases if not case["durable"]],
+        "Persona-style sentences, among the durable": [case for case in cases if case["kind"] == "persona"],
+        "Durable facts in other languages": read_jsonl(CASES / "durability-languages.jsonl"),
+    }
+    if arguments.clinc:
+        groups["CLINC150 commands"] = random.Random(0).sample(read_jsonl(arguments.clinc), CLINC_COMMANDS)
+    if arguments.prefeval:
+        groups["PrefEval preferences"] = [
+            {"text": row["preference"]} for row in read_jsonl(arguments.prefeval)
+        ]
+    for name, group in groups.items():
+        yield [name, kept(caller, [case["text"] for case in group])]
+
+
+def fate(caller: Caller, old: str, new: str, *, by: str = "compact") -> str:
+    """What becomes of `old` when `new` arrives: as a forced fact and then `compact`, as `state`, or as a write."""
+    user_id = uuid4().hex
+    memory = caller.post("/memories", user_id=user_id, text=old, force=True)["memory"]
+    if by != "state":
+        caller.post("/memories", user_id=user_id, text=new, force=by == "compact")
+    if by != "write":
+        caller.post("/compact", user_id=user_id, state=new if by == "state" else None)
+    return standing(caller.call("GET", f"/memories/{memory['id']}"))
+
+
+def standing(memory: dict[str, Any]) -> str:
+    return "evicted" if memory["status"] == "evicted" else "flagged" if memory["review"] else "kept"
+
+
+def fates_row(name: str, fates: Iterable[str]) -> Row:
+    counts = Counter(fates)
+    total = counts.total()
+    return [name, share(counts["evicted"], total), share(counts["evicted"] + counts["flagged"], total)]
+
+
+def pair_rows(caller: Caller, split: str) -> Iterator[Row]:
+    pairs = read_jsonl(CASES / f"pairs-{split}.jsonl")
+    for by, how in (("compact", "through `compact`"), ("write", "at once, by the write")):
+        for kind, is_stale in (("Stale", True), ("True", False)):
+            own = [pair for pair in pairs if (pair["label"] == "supersedes") == is_stale]
+            yield fates_row(f"{kind} facts, {how}", (fate(caller, p["old"], p["new"], by=by) for p in own))
+
+
+def update_rows(caller: Caller, path: Path) -> Iterator[Row]:
+    updates = read_jsonl(path)
+    for by, how in (("compact", "a stored fact"), ("state", "`state`")):
+        fates = (fate(caller, update["old"], update["new"], by=by) for update in updates)
+        yield fates_row(f"LongMemEval updates, the newer message as {how}", fates)
+
+
+def locomo_rows(caller: Caller, path: Path) -> tuple[Row, Row]:
+    """Observations through the write gate, then `compact`."""
+    offered, memories = 0, []
+    for conversation in read_locomo(path):
+        user_id = conversation.name
+        results = caller.remember_all((fact.as_candidate() for fact in conversation.facts), user_id=user_id)
+        caller.post("/compact", user_id=user_id)
+        offered += len(results)
+        memories += [caller.call("GET", f"/memories/{r['memory']['id']}") for r in results if r["stored"]]
+    return (
+        ["LoCoMo observations", share(len(memories), offered)],
+        fates_row("LoCoMo observations, whole stores", map(standing, memories)),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--split", choices=["test", "dev"], default="test")
+    parser.add_argument("--locomo", type=Path, help="LoCoMo's JSON")
+    parser.add_argument("--longmemeval", type=Path, help="JSON Lines of {old, new}")
+    parser.add_argument("--prefeval", type=Path, help="JSON Lines of {preference}")
+    parser.add_argument("--clinc", type=Path, help="JSON Lines of {text}")
+    arguments = parser.parse_args()
+    with serving() as server:
+        caller = Caller(server)
+        writes, evictions = (
+            [*write_rows(caller, arguments.split, arguments)],
+            [*pair_rows(caller, arguments.split)],
+        )
+        if arguments.locomo:
+            write_row, evict_row = locomo_rows(caller, arguments.locomo)
+            writes.append(write_row)
+            evictions.append(evict_row)
+        if arguments.longmemeval:
+            evictions += update_rows(caller, arguments.longmemeval)
+    print_table(["Write gate", "Kept"], writes)
+    print_table(["Evict gate", "Evicted", "Evicted or flagged"], evictions)
+
+
+if __name__ == "__main__":
+    main()

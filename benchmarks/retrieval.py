@@ -1,0 +1,150 @@
+"""Recall on LoCoMo and PrefEval through the running server, and the peers' beside it.
+
+Recall is the mean share of a question's evidence turns that the returned items stand for, counting only
+evidence that some item covers. Our budget pays for the whole rendered prompt, and a peer's for bare text.
+"""
+
+import argparse
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean, median
+from uuid import uuid4
+
+from benchmarks import peers
+from benchmarks.datasets import Conversation, Item, read_locomo
+from benchmarks.support import Caller, print_table, read_jsonl, serving
+from memories.tokens import estimate_tokens
+
+BUDGETS = (400, 800)
+TOP = 10
+PEER_RESULTS = 100
+PREFERENCE_STORES = 25
+COMMANDS_PER_STORE = 20
+
+# A question's results: the top ten, then what fits each budget.
+Ask = Callable[[str], list[list[str]]]
+Fill = Callable[[list[Item]], Ask]
+
+
+def ours(caller: Caller, *, force: bool) -> Fill:
+    def fill(items: list[Item]) -> Ask:
+        user_id = uuid4().hex
+        caller.remember_all((item.as_candidate() for item in items), user_id=user_id, force=force)
+        options = [{"limit": TOP}, *({"token_budget": budget} for budget in BUDGETS)]
+        return lambda question: [selected(caller, user_id, question, **each) for each in options]
+
+    return fill
+
+
+def selected(caller: Caller, user_id: str, state: str, **options: int) -> list[str]:
+    return [m["text"] for m in caller.post("/select", user_id=user_id, state=state, **options)["memories"]]
+
+
+def theirs(peer: peers.Running) -> Fill:
+    def ask(question: str) -> list[list[str]]:
+        ranked = peer.search(question, PEER_RESULTS)
+        return [ranked[:TOP], *(within(ranked, budget) for budget in BUDGETS)]
+
+    def fill(items: list[Item]) -> Ask:
+        peer.fill([item.text for item in items])
+        return ask
+
+    return fill
+
+
+def within(ranked: list[str], budget: int) -> list[str]:
+    fitting = []
+    for text in ranked:
+        if estimate_tokens(text) <= budget:
+            fitting.append(text)
+            budget -= estimate_tokens(text)
+    return fitting
+
+
+def recall(conversations: list[Conversation], kind: str, fill: Fill) -> list[str]:
+    shares = []
+    for conversation in conversations:
+        items, covers = getattr(conversation, kind), defaultdict(set)
+        for item in items:
+            covers[item.text] |= item.covers
+        ask, covered = fill(items), set().union(*covers.values())
+        for question in conversation.questions:
+            if evidence := question.evidence & covered:
+                found = [evidence & set().union(*(covers[t] for t in texts)) for texts in ask(question.text)]
+                shares.append([len(hits) / len(evidence) for hits in found])
+    return [f"{mean(column):.3f}" for column in zip(*shares, strict=True)]
+
+
+def report_locomo(caller: Caller, path: Path, peer_names: tuple[str, ...]) -> None:
+    conversations = read_locomo(path)
+
+    def both(fill: Fill) -> list[str]:
+        return [*recall(conversations, "turns", fill), *recall(conversations, "facts", fill)]
+
+    rows = [
+        ["jevmemory", *both(ours(caller, force=True))],
+        [
+            "jevmemory, through the write gate",
+            "",
+            "",
+            "",
+            *recall(conversations, "facts", ours(caller, force=False)),
+        ],
+    ]
+    for name in peer_names:
+        with peers.running(name) as peer:
+            rows.append([name, *both(theirs(peer))])
+    columns = [f"top {TOP}", *(f"{budget} tokens" for budget in BUDGETS)]
+    print_table(["LoCoMo", *(f"{kind}: {column}" for kind in ("Turns", "Facts") for column in columns)], rows)
+
+
+def report_prefeval(caller: Caller, path: Path, commands_path: Path, peer_names: tuple[str, ...]) -> None:
+    """Each store holds one preference from every topic."""
+    by_topic, chance = defaultdict(list), random.Random(0)
+    for row in read_jsonl(path):
+        by_topic[row["topic"]].append(row)
+    stores = [[rows[n % len(rows)] for rows in by_topic.values()] for n in range(PREFERENCE_STORES)]
+    commands = [row["text"] for row in read_jsonl(commands_path)]
+    unrelated = [chance.sample(commands, COMMANDS_PER_STORE) for _ in stores]
+
+    def measure(fill: Callable[[list[str]], Callable[[str], list[str]]]) -> list[str]:
+        hits, sizes = [], []
+        for store, asked in zip(stores, unrelated, strict=True):
+            ask = fill([row["preference"] for row in store])
+            hits += [row["preference"] in ask(row["question"])[:3] for row in store]
+            sizes += [len(ask(command)) for command in asked]
+        return [f"{mean(hits):.1%}", f"{median(sizes):g}"]
+
+    def fill_ours(texts: list[str]) -> Callable[[str], list[str]]:
+        user_id = uuid4().hex
+        caller.remember_all(({"text": text} for text in texts), user_id=user_id, force=True)
+        return lambda state: selected(caller, user_id, state)
+
+    rows = [["jevmemory", *measure(fill_ours)]]
+    for name in peer_names:
+        with peers.running(name) as peer:
+            rows.append([name, *measure(lambda texts: peer.fill(texts) or (lambda s: peer.search(s, 20)))])
+    print_table(["PrefEval", "Preference in the top 3", "Median facts for an unrelated command"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--locomo", type=Path, help="LoCoMo's JSON")
+    parser.add_argument("--prefeval", type=Path, help="JSON Lines of {topic, preference, question}")
+    parser.add_argument("--clinc", type=Path, help="JSON Lines of {text}; needed with --prefeval")
+    parser.add_argument("--peers", action="store_true", help="run the peers too (see `make peers`)")
+    arguments = parser.parse_args()
+    if not arguments.locomo and not (arguments.prefeval and arguments.clinc):
+        parser.error("give --locomo, or --prefeval with --clinc")
+    peer_names = peers.PEERS if arguments.peers else ()
+    with serving() as server:
+        if arguments.locomo:
+            report_locomo(Caller(server), arguments.locomo, peer_names)
+        if arguments.prefeval and arguments.clinc:
+            report_prefeval(Caller(server), arguments.prefeval, arguments.clinc, peer_names)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""Labelled cases for scoring a judge: `{text, durable}` and `{old, new, label}`, one to a line."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from memories import limits
+from memories.errors import InvalidInput
+from memories.formats.json_values import find_json, read_values
+from memories.formats.records import Skipped
+from memories.formats.rows import Place
+
+SHAPES = 'Each line is {"text", "durable"} or {"old", "new", "label"}.'
+
+Text = Annotated[str, Field(min_length=1, max_length=limits.FACT_CHARACTERS)]
+Folded = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class WriteCase(BaseModel):
+    text: Text
+    durable: Annotated[bool, Folded]
+
+
+class EvictCase(BaseModel):
+    old: Text
+    new: Text
+    label: Annotated[Literal["supersedes", "restates", "coexists"], Folded]
+
+
+def read_cases(text: str) -> list[WriteCase | EvictCase]:
+    """A faulty row is an error, since leaving it out would quietly change the figures."""
+    start = find_json(text)
+    values = [] if start is None else read_values(text, start, Place(""))
+    cases = [
+        _case(row, place) for place, rows in values for row in (rows if isinstance(rows, list) else [rows])
+    ]
+    if not cases:
+        raise InvalidInput(f"The file holds no cases. {SHAPES}")
+    return cases
+
+
+def _case(row: Any, place: Place) -> WriteCase | EvictCase:
+    where = (place.where or "the file").capitalize()
+    if not isinstance(row, dict):
+        raise InvalidInput(f"{where}: {row.reason if isinstance(row, Skipped) else SHAPES}")
+    fields = {name.strip().lower(): value for name, value in row.items()}
+    try:
+        return (EvictCase if fields.keys() & {"old", "new"} else WriteCase).model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InvalidInput(f"{where}: {fault['loc'][0]}: {fault['msg']}. {SHAPES}") from None

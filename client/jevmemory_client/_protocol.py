@@ -91,7 +91,10 @@ def segment(identifier: str) -> str:
     return quote(identifier, safe="")
 
 
-def refusal(response: httpx.Response) -> errors.JevMemoryError:
+def accepted(response: httpx.Response) -> httpx.Response:
+    """The response, unless it is a refusal, which is raised as its named error."""
+    if response.is_success:
+        return response
     try:
         error = errors.from_json(response.json()["error"])
     except (ValueError, LookupError, TypeError):
@@ -99,12 +102,12 @@ def refusal(response: httpx.Response) -> errors.JevMemoryError:
     error.status = response.status_code
     advice = response.headers.get("Retry-After", "")
     error.retry_after = float(advice) if advice.isdecimal() else None
-    return error
+    raise error
 
 
 def _foreign(response: httpx.Response) -> errors.JevMemoryError:
     kind = _BY_STATUS.get(response.status_code, errors.UnexpectedReply)
-    error = kind(f"HTTP {response.status_code} from {response.url.host} is not a jevmemory reply.")
+    error = kind(f"The reply (HTTP {response.status_code}) did not come from the jevmemory API.")
     error.status = response.status_code
     return error
 

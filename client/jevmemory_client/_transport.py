@@ -1,4 +1,8 @@
-"""Carries calls over httpx. Only the waiting differs between the two transports."""
+"""Carries calls over httpx. Only the waiting differs between the two transports.
+
+They use httpx's connection pools without its `Client`, which would log every URL, search terms included, and
+spend time on cookies and redirects that the API never uses.
+"""
 
 import asyncio
 import copy
@@ -6,22 +10,31 @@ import os
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, closing, contextmanager
+from functools import lru_cache
 from itertools import count
 from typing import Any, Generic, Self, TypeVar
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from . import errors
-from ._protocol import Call, Reply, refusal
+from ._protocol import Call, Reply, accepted
 from .results import Page
 
 T = TypeVar("T")
-Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
+Http = TypeVar("Http", httpx.HTTPTransport, httpx.AsyncHTTPTransport)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 API_ROOT = "/api/v1"
-# A proxy named in the environment has no business seeing facts bound for this machine.
-_UNPROXIED = {"all://127.0.0.1": None, "all://localhost": None, "all://[::1]": None}
+
+_parse_url = lru_cache(httpx.URL)
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    # A proxy named in the environment has no business seeing facts bound for this machine.
+    if url.host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(url.host):
+        return None
+    return getproxies().get(url.scheme)
 
 
 class Transport(Generic[Http]):
@@ -44,7 +57,8 @@ class Transport(Generic[Http]):
         self.user_id = user_id
         self.max_retries = max_retries
         self._api_key = (os.environ.get("JEVMEMORY_API_KEY", "") if api_key is None else api_key).strip()
-        self._http: Http = self._http_class(timeout=timeout, mounts=_UNPROXIED)
+        self._timeout = httpx.Timeout(timeout).as_dict()
+        self._http: Http = self._http_class(proxy=_proxy_for(httpx.URL(self.url)))
 
     def using(self, *, user_id: str | None = None, api_key: str | None = None) -> Self:
         """A client for another user or key that shares this one's connections."""
@@ -57,12 +71,13 @@ class Transport(Generic[Http]):
         # httpx would quote a malformed key in its own error.
         if not (self._api_key and self._api_key.isascii() and self._api_key.isprintable()):
             raise errors.Unauthorized("The API key is missing or malformed. Set JEVMEMORY_API_KEY.")
-        return self._http.build_request(
+        return httpx.Request(
             call.method,
-            f"{self.url}{API_ROOT}{call.path}",
+            _parse_url(f"{self.url}{API_ROOT}{call.path}"),
             params=call.query or None,
             content=call.content(),
             headers={"Authorization": f"Bearer {self._api_key}", "Content-Type": "application/json"},
+            extensions={"timeout": self._timeout},
         )
 
     def _delay_or_raise(self, call: Call[Any], error: errors.JevMemoryError, attempt: int) -> float:
@@ -81,8 +96,8 @@ class Transport(Generic[Http]):
             raise errors.ConnectionFailed(message) from error
 
 
-class SyncTransport(Transport[httpx.Client]):
-    _http_class = httpx.Client
+class SyncTransport(Transport[httpx.HTTPTransport]):
+    _http_class = httpx.HTTPTransport
 
     def close(self) -> None:
         self._http.close()
@@ -98,11 +113,11 @@ class SyncTransport(Transport[httpx.Client]):
         while True:
             try:
                 with self._named_failures():
-                    response = self._http.send(request, stream=stream)
-                    if response.is_success:
-                        return response
-                    response.read()
-                raise refusal(response)
+                    response = self._http.handle_request(request)
+                    if not (stream and response.is_success):
+                        with closing(response):
+                            response.read()
+                return accepted(response)
             except errors.JevMemoryError as error:
                 time.sleep(self._delay_or_raise(call, error, next(attempts)))
 
@@ -125,8 +140,8 @@ class SyncTransport(Transport[httpx.Client]):
         reply.check_finished()
 
 
-class AsyncTransport(Transport[httpx.AsyncClient]):
-    _http_class = httpx.AsyncClient
+class AsyncTransport(Transport[httpx.AsyncHTTPTransport]):
+    _http_class = httpx.AsyncHTTPTransport
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -142,11 +157,11 @@ class AsyncTransport(Transport[httpx.AsyncClient]):
         while True:
             try:
                 with self._named_failures():
-                    response = await self._http.send(request, stream=stream)
-                    if response.is_success:
-                        return response
-                    await response.aread()
-                raise refusal(response)
+                    response = await self._http.handle_async_request(request)
+                    if not (stream and response.is_success):
+                        async with aclosing(response):
+                            await response.aread()
+                return accepted(response)
             except errors.JevMemoryError as error:
                 await asyncio.sleep(self._delay_or_raise(call, error, next(attempts)))
 

@@ -17,13 +17,15 @@ MEANING = 0.5
 KEYWORDS = 0.1
 SUBJECT_BOOST = 0.2
 DATE_BOOST = 0.5
+FEEDBACK = 0.5
+FEEDBACK_HITS = 3
 NEAREST_KEYWORDS = 0.2
 # What the best unrelated item gains each time a store grows e-fold, between these sizes.
-CHANCE = 0.008
-SMALL_STORE, LARGE_STORE = 20, 1000
+CHANCE = 0.016
+SMALL_STORE, LARGE_STORE = 20, 400
 # How many rows are matched word by word, and how many of those bring their neighbours.
-MATCHED = 48
-EXPANDED = 12
+MATCHED = 64
+EXPANDED = 16
 
 
 class Parts(NamedTuple):
@@ -53,11 +55,13 @@ def rank(store: Store, probe: Probe, allowed: np.ndarray, when: Period | None, l
     rows = with_neighbours(store, seeds, allowed, max(EXPANDED, limit // 3))
     weights = probe.word_lengths * np.sqrt([rarities[word[0]] for word in probe.word_terms], dtype=np.float32)
     words, context = match_words(store, probe, rows, weights / weights.sum())
-    meaning = np.minimum(np.maximum(store.cosines(rows, probe.vector), 0), 1)
+    directions = store.directions(rows)
+    meaning = np.minimum(np.maximum(np.vecdot(directions, probe.vector), 0), 1)
     subject = (store.subjects[rows] == np.array([*rarities], np.uint32)[:, None]).any(axis=0)
     date = np.zeros(len(rows), np.float32) if dates is None else dates[rows]
     parts = np.array([meaning, words, keywords[rows], context, subject, date], np.float32)
-    relevance = _blend(parts, np.minimum(store.readable[rows], probe.readable))
+    readable = np.minimum(store.readable[rows], probe.readable)
+    relevance = _with_feedback(_blend(parts, readable), directions, readable)
     return Scored(rows, probe.weight * _score(relevance, store.passages), parts)
 
 
@@ -76,6 +80,16 @@ def _blend(parts: np.ndarray, readable: np.ndarray) -> np.ndarray:
     # In a script that the encoder cannot read, all texts look alike to it, and only keywords count.
     relevance = readable * relevance + (1 - readable) * keywords
     return relevance * (1 + SUBJECT_BOOST * subject + DATE_BOOST * date)
+
+
+def _with_feedback(relevance: np.ndarray, directions: np.ndarray, readable: np.ndarray) -> np.ndarray:
+    """Favour rows that are like the best few over rows that are like all. The top value stays as it was."""
+    best = relevance.argsort()[-FEEDBACK_HITS:]
+    shares = np.full(len(relevance), -2 / len(relevance), np.float32)
+    shares[best] += 1 / len(best)
+    likeness = np.vecdot(directions, np.einsum("i,ij", shares, directions))
+    adjusted = relevance * np.exp(FEEDBACK * readable * (likeness - likeness[best[-1]]))
+    return adjusted * (relevance[best[-1]] / (adjusted.max() or 1))
 
 
 def _score(relevance: np.ndarray, passages: int) -> np.ndarray:

@@ -55,7 +55,6 @@ class Store:
         self.scales = np.zeros(1, np.float32)
         self.times = np.zeros(1)
         self.expiries = np.full(1, -np.inf)
-        self.asks = np.zeros(1, bool)
         self.readable = np.zeros(1, np.float32)
         self.subjects = np.zeros(1, np.uint32)
         self.before = np.zeros(1, np.intp)
@@ -84,6 +83,9 @@ class Store:
         """Four lines: the row just before each in its source, the row just after, and the two beyond."""
         before, after = self.before[rows], self.after[rows]
         return np.array([before, after, self.before[before], self.after[after]])
+
+    def directions(self, rows: np.ndarray) -> np.ndarray:
+        return self.vectors.take(rows, axis=0).astype(np.float32) * self.scales[rows, None]
 
     def cosines(self, rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
         return np.vecdot(self.vectors.take(rows, axis=0).astype(np.float32), vector) * self.scales[rows]
@@ -138,7 +140,6 @@ class Store:
         self.scales[at] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32) ** -0.5
         self.times[at] = [entry.time for entry, _ in passages]
         self.expiries[at] = [np.inf if entry.expires is None else entry.expires for entry, _ in passages]
-        self.asks[at] = [features.asks for _, features in passages]
         self.readable[at] = [features.readable for _, features in passages]
         self.subjects[at] = [features.subject for _, features in passages]
 

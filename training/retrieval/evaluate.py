@@ -1,0 +1,151 @@
+"""Recall of the index and packing alone, in-process, with each signal switched off in turn.
+
+    python -m training.retrieval.evaluate LOCOMO.json PREFERENCES.jsonl COMMANDS.jsonl
+
+The blend is chosen on the first three conversations. The others are only reported.
+"""
+
+import argparse
+import json
+import random
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from memories.encoder import Encoder
+from memories.packing import DEFAULT_HEADING, Item, pack
+from memories.search import MIN_SCORE, SHORTLIST, Entry, Index, Query, build_query, extract
+from memories.tokens import estimate_tokens
+from training.corpus import read_jsonl
+
+TUNING_CONVERSATIONS = 3
+UNANSWERABLE = 5
+BUDGETS = (400, 800)
+COMMANDS = 200
+SWITCHES = {
+    "context": ("interaction.CONTEXT_DISCOUNT", 2),
+    "meaning": ("ranking.MEANING", 0),
+    "keywords": ("ranking.KEYWORDS", 0),
+    "subject": ("ranking.SUBJECT_BOOST", 0),
+    "feedback": ("ranking.FEEDBACK", 0),
+    "date": ("ranking.DATE_BOOST", 0),
+}
+
+
+class Text(NamedTuple):
+    text: str
+    time: float
+    evidence: set[str]
+
+
+class Case:
+    """A store, and the questions that have evidence in it."""
+
+    def __init__(self, encoder: Encoder, texts: list[Text], questions: list[Text], source: str) -> None:
+        self.texts = {str(order): text for order, text in enumerate(texts)}
+        self.index = Index()
+        self.index.put(
+            Entry(id, extract(encoder, t.text), int(id), t.time, source) for id, t in self.texts.items()
+        )
+        covered = set().union(*(text.evidence for text in texts))
+        self.questions = [
+            (build_query(encoder, question.text), evidence)
+            for question in questions
+            if (evidence := question.evidence & covered)
+        ]
+
+    def found(self, query: Query) -> list[Item]:
+        hits = self.index.search(query, SHORTLIST, now=time.time())
+        return [Item(hit.id, self.texts[hit.id].text, hit.score) for hit in hits if hit.score >= MIN_SCORE]
+
+    def recalls(self, top: int) -> Iterable[list[float]]:
+        """For each question: the share of its evidence in the top hits, and within each budget."""
+        for query, evidence in self.questions:
+            items = self.found(query)
+            packed = [
+                pack(
+                    items, budget=budget, limit=None, heading=DEFAULT_HEADING, estimate=estimate_tokens
+                ).selected
+                for budget in BUDGETS
+            ]
+            held = [
+                set().union(*(self.texts[i.id].evidence for i in chosen)) for chosen in (items[:top], *packed)
+            ]
+            yield [len(evidence & turns) / len(evidence) for turns in held]
+
+
+def cited(text: str, when: float, turn_ids: object) -> Text:
+    return Text(text, when, set(re.findall(r"D\d+:\d+", str(turn_ids))))
+
+
+def read_conversation(sample: dict[str, Any]) -> tuple[list[Text], list[Text], list[Text]]:
+    """Turns, observed facts and questions."""
+    turns, facts, chat = [], [], sample["conversation"]
+    for session in filter(re.compile(r"session_\d+").fullmatch, chat):
+        date = datetime.strptime(chat[f"{session}_date_time"], "%I:%M %p on %d %B, %Y")
+        when = date.replace(tzinfo=UTC).timestamp()
+        for turn in chat[session]:
+            photo = f" [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else ""
+            turns.append(cited(f"{turn['speaker']}: {turn['text']}{photo}", when, turn["dia_id"]))
+        for observations in sample["observation"].get(f"{session}_observation", {}).values():
+            facts += [cited(text, when, turn_ids) for text, turn_ids in observations]
+    asked = [
+        cited(qa["question"], 0, qa["evidence"]) for qa in sample["qa"] if qa["category"] != UNANSWERABLE
+    ]
+    return turns, facts, asked
+
+
+def preference_cases(encoder: Encoder, rows: list[dict[str, Any]]) -> Iterable[Case]:
+    """Stores of one preference from each topic, so that every row is asked about at least once."""
+    topics = defaultdict(list)
+    for row in rows:
+        topics[row["topic"]].append(row)
+    for turn in range(max(map(len, topics.values()))):
+        drawn = [topic[turn % len(topic)] for topic in topics.values()]
+        stored, asked = ([Text(r[key], 0, {r["topic"]}) for r in drawn] for key in ("preference", "question"))
+        yield Case(encoder, stored, asked, source="")
+
+
+def mean_recalls(cases: list[Case], top: int = 10) -> list[float]:
+    return np.mean([row for case in cases for row in case.recalls(top)], axis=0).round(3).tolist()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("locomo", "preferences", "commands"):
+        parser.add_argument(name, type=Path)
+    paths, encoder = parser.parse_args(), Encoder()
+    samples = [read_conversation(sample) for sample in json.loads(paths.locomo.read_bytes())]
+    turns = [Case(encoder, stored, asked, "chat") for stored, _, asked in samples]
+    facts = [Case(encoder, stored, asked, "chat") for _, stored, asked in samples]
+    preferences = list(preference_cases(encoder, read_jsonl(paths.preferences)))
+    commands = [
+        build_query(encoder, c["text"]) for c in random.Random(0).sample(read_jsonl(paths.commands), COMMANDS)
+    ]
+
+    def report(name: str, part: slice) -> None:
+        top_three = mean_recalls(preferences, top=3)[0]
+        print(
+            f"{name:18} turns {mean_recalls(turns[part])} facts {mean_recalls(facts[part])} top 3 {top_three}"
+        )
+
+    print(f"Recall in the top 10 and within {BUDGETS} tokens; preferences in the top 3")
+    report("held out", slice(TUNING_CONVERSATIONS, None))
+    report("tuning", slice(TUNING_CONVERSATIONS))
+    for name, (constant, off) in SWITCHES.items():
+        with patch(f"memories.search.{constant}", off):
+            report(f"  without {name}", slice(TUNING_CONVERSATIONS))
+    for name, cases in (("preferences", preferences), ("facts", facts), ("turns", turns)):
+        counts = [len(case.found(command)) for case in cases for command in commands]
+        print(f"Median {name} selected by a command: {np.median(counts)}")
+
+
+if __name__ == "__main__":
+    main()

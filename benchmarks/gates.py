@@ -44,7 +44,7 @@ def write_rows(caller: Caller, split: str, arguments: argparse.Namespace) -> Ite
 
 
 def fate(caller: Caller, old: str, new: str, *, by: str = "compact") -> str:
-    """What becomes of `old` when `new` arrives: as a forced fact and then `compact`, as `state`, or as a write."""
+    """What becomes of `old` when `new` is forced in before `compact`, sent as its `state`, or written."""
     user_id = uuid4().hex
     memory = caller.post("/memories", user_id=user_id, text=old, force=True)["memory"]
     if by != "state":

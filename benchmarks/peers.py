@@ -170,3 +170,4 @@ def running(name: str) -> Iterator[Running]:
         os.environ |= QUIET | {"MEM0_DIR": folder}
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             yield Running(name, process, folder)
+            process.submit(_reset, VECTORS, folder)  # closes the store while its library can still do so

@@ -1,7 +1,10 @@
 from django.contrib import admin
 from django.urls import include, path
+from django.views.generic import RedirectView
 
 urlpatterns = [
+    # One login page, so that its throttle cannot be walked around.
+    path("admin/login/", RedirectView.as_view(pattern_name="memories:login", query_string=True)),
     path("admin/", admin.site.urls),
     path("", include("memories.urls")),
 ]

@@ -13,6 +13,8 @@ from tests.support.agent import Agent
 from tests.support.needs import require
 from tests.support.server import Server
 
+pytest_plugins = ["tests.support.browser"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from memories.judges.base import Usage
+from memories.models.activity import Tally
+from memories.services import traces
 from memories.services.access import Access
 from memories.services.change import Action, Change, changing
 from memories.services.comparing import act_on, settled_cases
@@ -46,7 +48,9 @@ def compact_for(access: Access, request: CompactRequest) -> Compaction:
             evicted, flagged = carry_out(change, plan)
     gone = {fact.id for fact in evicted}
     kept = [id_ for id_ in (*plan.pinned, *plan.scores) if id_ not in gone]
-    return Compaction(evicted, flagged, kept, plan.scores, usage, stopwatch.ms())
+    ms = stopwatch.ms()
+    traces.count(access, user_id, Tally.Gate.EVICT, usage, ms)
+    return Compaction(evicted, flagged, kept, plan.scores, usage, ms)
 
 
 def carry_out(change: Change, plan: Plan) -> tuple[list[Fact], list[Fact]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memories.judges.base import Pair, State
 from memories.models import Memory, Owner, Review, Status
 from memories.models.fields import digest
-from memories.search import extract, state_text, user_sentences
+from memories.search import extract, user_sentences
 from memories.services.change import in_chunks
 from memories.services.comparing import are_comparable, probes_of, sentences_of
 from memories.services.runtime import get_encoder, get_judge
@@ -57,12 +57,17 @@ def open_doubts(owner: Owner, judged: Judged) -> list[Question]:
     ]
 
 
+def statement_in(state: State) -> str:
+    """Only the user's own words may outdate a fact, never an assistant's or a tool's."""
+    return " ".join(user_sentences(state))
+
+
 def about_state(owner: Owner, judged: Judged, state: State | None) -> Iterator[Question]:
     """In the order that the state says things."""
     if state is None or not judged:
         return
     if len(judged) <= get_judge().whole_store_limit:
-        if text := state_text(state):
+        if text := statement_in(state):
             cause = digest(text)
             yield from (
                 Question(id_, None, cause, Pair(held.fact.text, text)) for id_, held in judged.items()

@@ -8,10 +8,9 @@ from pydantic import BaseModel
 
 from memories.judges.base import Relation, Usage
 from memories.screening import mask_secrets
-from memories.search import state_text
 from memories.services.access import Access
 from memories.services.comparing import RESTATEMENT_THRESHOLD, settled_cases, strongest
-from memories.services.evict.questions import Question, about_facts, about_state, open_doubts
+from memories.services.evict.questions import Question, about_facts, about_state, open_doubts, statement_in
 from memories.services.inputs import CompactRequest
 from memories.services.runtime import get_judge
 from memories.services.store import open_store
@@ -94,7 +93,7 @@ def _ask(
     """A refusal leaves no answer, and so evicts nothing."""
     answers: list[tuple[Question, Relation]] = []
     usage = Usage()
-    state = None if request.state is None else state_text(request.state)
+    state = None if request.state is None else statement_in(request.state) or None
     step = QUESTIONS_PER_STEP // 10 if progress else QUESTIONS_PER_STEP
     for start in range(0, len(questions), step):
         asked = questions[start : start + step]

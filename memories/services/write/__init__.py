@@ -7,6 +7,8 @@ from typing import Any
 from memories import limits
 from memories.errors import LimitExceeded
 from memories.judges.base import Usage
+from memories.models.activity import Tally
+from memories.services import traces
 from memories.services.access import Access
 from memories.services.change import changing
 from memories.services.inputs import Candidate
@@ -43,6 +45,8 @@ def remember_many(
         result.ms = ms
     if len(results) == 1:
         results[0].usage = usage
+    if drafts:
+        traces.count(access, drafts[0].user_id, Tally.Gate.WRITE, usage, ms)
     return RememberedBatch(results, usage, ms)
 
 

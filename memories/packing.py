@@ -67,7 +67,8 @@ def pack(
     costs = [estimate(item.text) for item in ranked]
     pins = sum(item.pinned for item in ranked)
     room = len(ranked) if limit is None else max(limit, pins)
-    chosen, skipped = list(range(min(room, len(ranked)))), []
+    chosen = list(range(min(room, len(ranked))))
+    skipped: list[int] = []
     if budget is not None and estimate(_block(lines[:room], heading)) > budget:
         queue = sorted(range(pins, len(ranked)), key=lambda at: -_priority(ranked[at].score, costs[at]))
         chosen, skipped = _Shelf(lines, costs, heading, estimate, budget).fill(list(range(pins)), queue, room)

@@ -9,10 +9,10 @@ import numpy as np
 from memories.encoder import Encoder, Passage
 from memories.search.words import is_content, is_latin, split_words, terms
 
-FORMAT = 1  # raise it when the bytes or the terms change, so that stored features are rebuilt
+FORMAT = 4  # raise it when the bytes or the terms change, so that stored features are rebuilt
 MAX_CHARACTERS = 16_000
 INT8_RANGE = 127
-_HEADER = struct.Struct("<HIIIe")
+_HEADER = struct.Struct("<HIII?e")
 
 
 class Features(NamedTuple):
@@ -22,6 +22,7 @@ class Features(NamedTuple):
     terms: bytes  # distinct little-endian uint32 hashes, in order of appearance
     word_signs: bytes  # one bit per dimension for each content word
     subject: int  # the term of a capitalised first word, which is usually a name, or 0
+    asks: bool
     readable: float
 
 
@@ -88,6 +89,7 @@ def _describe(encoder: Encoder, passage: Passage) -> Features:
         terms=struct.pack(f"<{len(hashes)}I", *hashes),
         word_signs=pack_signs(vectors if words else passage.vector).tobytes(),
         subject=next(iter(hashes)) if opens_with_name else 0,
+        asks="?" in passage.words,
         readable=readable_share(encoder, words),
     )
 

@@ -12,8 +12,8 @@ from memories.search.ranking import Parts, Scored, closest, rank
 from memories.search.store import Entry, Store
 
 MIN_SCORE = 0.21
+# About as many facts as fill 800 tokens.
 SHORTLIST = 36
-
 
 Found = tuple[str, float, list[float]]
 

@@ -11,6 +11,7 @@ from memories.search.store import Store
 
 WORD_NOISE = 0.3  # unrelated words reach this cosine
 CONTEXT_DISCOUNT = 0.1
+ANSWER_BOOST = 0.15  # for what a row borrows from a question just before it
 MEDIAN_DEVIATION = 0.67  # of a normal distribution
 
 
@@ -25,8 +26,9 @@ def match_words(
     if not window.any():
         return words, np.zeros_like(words)
     positions = np.searchsorted(rows, window).clip(max=len(rows) - 1)
-    present = rows[positions] == window
-    borrowed = (matches[:, positions] * present).max(axis=1) - CONTEXT_DISCOUNT
+    trust = (rows[positions] == window).astype(np.float32)
+    trust[0] *= 1 + ANSWER_BOOST * store.asks[window[0]]
+    borrowed = (matches[:, positions] * trust).max(axis=1) - CONTEXT_DISCOUNT
     return words, weights @ np.maximum(borrowed - own, 0)
 
 

@@ -55,6 +55,7 @@ class Store:
         self.scales = np.zeros(1, np.float32)
         self.times = np.zeros(1)
         self.expiries = np.full(1, -np.inf)
+        self.asks = np.zeros(1, bool)
         self.readable = np.zeros(1, np.float32)
         self.subjects = np.zeros(1, np.uint32)
         self.before = np.zeros(1, np.intp)
@@ -140,6 +141,7 @@ class Store:
         self.scales[at] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32) ** -0.5
         self.times[at] = [entry.time for entry, _ in passages]
         self.expiries[at] = [np.inf if entry.expires is None else entry.expires for entry, _ in passages]
+        self.asks[at] = [features.asks for _, features in passages]
         self.readable[at] = [features.readable for _, features in passages]
         self.subjects[at] = [features.subject for _, features in passages]
 

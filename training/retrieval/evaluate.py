@@ -2,7 +2,7 @@
 
     python -m training.retrieval.evaluate LOCOMO.json PREFERENCES.jsonl COMMANDS.jsonl
 
-The blend is chosen on the first three conversations. The others are only reported.
+The constants are chosen on the first three conversations, so the others are reported apart.
 """
 
 import argparse
@@ -31,6 +31,7 @@ BUDGETS = (400, 800)
 COMMANDS = 200
 SWITCHES = {
     "context": ("interaction.CONTEXT_DISCOUNT", 2),
+    "answers": ("interaction.ANSWER_BOOST", 0),
     "meaning": ("ranking.MEANING", 0),
     "keywords": ("ranking.KEYWORDS", 0),
     "subject": ("ranking.SUBJECT_BOOST", 0),
@@ -137,7 +138,7 @@ def main() -> None:
         )
 
     print(f"Recall in the top 10 and within {BUDGETS} tokens; preferences in the top 3")
-    report("held out", slice(TUNING_CONVERSATIONS, None))
+    report("others", slice(TUNING_CONVERSATIONS, None))
     report("tuning", slice(TUNING_CONVERSATIONS))
     for name, (constant, off) in SWITCHES.items():
         with patch(f"memories.search.{constant}", off):

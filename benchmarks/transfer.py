@@ -9,25 +9,16 @@ import argparse
 import io
 import json
 import os
-import random
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Iterator
 
 import django
 from django.core.management import call_command
 
-PEOPLE = ["Ilse", "Noor", "Tomasz", "Ravi", "Mei", "Jonas", "Amara", "Luis", "Freya", "Kenji"]
-HABITS = ["drinks green tea", "reviews pull requests", "rehearses the cello", "checks the bees", "rows"]
-TIMES = ["before work", "on Sunday mornings", "after the weekly planning call", "whenever it rains"]
+from benchmarks.support import fact_texts
+
 SAMPLE_PER_BATCH = 100
-
-
-def fact_texts(count: int) -> Iterator[str]:
-    choose = random.Random(0).choice
-    for number in range(count):
-        yield f"{choose(PEOPLE)} from team {number} {choose(HABITS)} {choose(TIMES)}."
 
 
 def time_import(space: str, count: int) -> None:
@@ -35,7 +26,7 @@ def time_import(space: str, count: int) -> None:
     from memories.services import Access, transfer
     from memories.services.runtime import get_encoder
 
-    texts = list(fact_texts(count))
+    texts = fact_texts(count)
     data = "\n".join(json.dumps({"text": text}) for text in texts).encode()
     encoder, options = get_encoder(), transfer.ImportOptions(user_id="ilse", force=True)
     encoded, encoding = 0, 0.0

@@ -67,7 +67,7 @@ def read_files(files: Iterable[tuple[str, bytes]], name: str, date_order: DateOr
     for member, content in files:
         place = Place(_printable(member), date_order)
         try:
-            _read_text(document, _unfenced(_decode(content)), member or name, place)
+            _read_text(document, _unfenced(decode(content)), member or name, place)
         except InvalidInput as error:
             raise InvalidInput(f"{place.where}: {error}" if member else str(error)) from None
     return document.recognised()
@@ -86,7 +86,7 @@ def _printable(name: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in name).strip()
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -65,18 +65,18 @@ class Row:
             return value
         if type(value) is int:
             return str(value)
-        raise Unreadable(f"Its {names[0]} is not a string.")
+        raise Unreadable(f"Its {names[0]} field is not a string.")
 
     def number(self, name: str) -> float | None:
         value = self.get(name)
         if value is None or (type(value) in (int, float) and abs(value) < 2**31):
             return value
-        raise Unreadable(f"Its {name} is not a number.")
+        raise Unreadable(f"Its {name} field is not a number.")
 
     def flag(self, *names: str) -> bool:
         value = FLAGS.get(plain(str(self.get(*names) or False)))
         if value is None:
-            raise Unreadable(f"Its {names[0]} is neither true nor false.")
+            raise Unreadable(f"Its {names[0]} field is neither true nor false.")
         return value
 
     def date(self, *names: str) -> datetime | None:
@@ -85,19 +85,19 @@ class Row:
             return None if value is None else parse_date(value, self.place.date_order, self.place.where)
         except ValueError:
             raise Unreadable(
-                f"Its {names[0]} is not a date such as 2026-03-04 or 2026-03-04T09:15Z."
+                f"Its {names[0]} field is not a date such as 2026-03-04 or 2026-03-04T09:15Z."
             ) from None
 
     def mapping(self, *names: str) -> dict[str, Any]:
         value = _parse_cell(self.get(*names) or {})
         if not isinstance(value, dict):
-            raise Unreadable(f"Its {names[0]} is not a JSON object.")
+            raise Unreadable(f"Its {names[0]} field is not a JSON object.")
         return value
 
     def array(self, *names: str) -> list[Any]:
         value = self.get(*names) or []
         if not isinstance(value, list):
-            raise Unreadable(f"Its {names[0]} is not a list.")
+            raise Unreadable(f"Its {names[0]} field is not a list.")
         return value
 
     def strings(self, *names: str) -> list[str]:
@@ -105,7 +105,7 @@ class Row:
         if isinstance(value, str):
             return [part.strip() for part in re.split("[,;|]", value) if part.strip()]
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-            raise Unreadable(f"Its {names[0]} is not a list of strings.")
+            raise Unreadable(f"Its {names[0]} field is not a list of strings.")
         return value
 
 

@@ -4,6 +4,7 @@ from memories.services.transfer.background import ImportStatus, import_status, s
 from memories.services.transfer.exporting import EXPORT_FORMATS, Export, ExportOptions, export
 from memories.services.transfer.importing import (
     check_size,
+    first_facts,
     import_document,
     import_file,
     read_file,
@@ -21,6 +22,7 @@ __all__ = [
     "ImportStatus",
     "check_size",
     "export",
+    "first_facts",
     "import_document",
     "import_file",
     "import_status",

@@ -1,15 +1,20 @@
 """Importing: read the whole file, then write it batch by batch."""
 
-from itertools import chain
+import re
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from memories.errors import JevMemoryError, LimitExceeded
 from memories.formats import archives, reading
 from memories.formats.reading import Document
+from memories.formats.records import Fact
+from memories.screening import find_secret
 from memories.services.access import Access
 from memories.services.transfer.facts import FactImport
-from memories.services.transfer.run import ImportOptions, ImportReport, Progress, Run
+from memories.services.transfer.run import ImportOptions, ImportReport, Progress, Run, SkippedRow
+
+PREVIEW_FACTS = 10
 
 
 def check_size(declared_bytes: str | None) -> None:
@@ -38,6 +43,11 @@ def read_mem0(user_id: str | None) -> Document:
     return reading.read_mem0_listing(Mem0.from_environment().listing(user_id))
 
 
+def first_facts(document: Document) -> list[Fact]:
+    """A few facts for a preview to show. None holds a secret."""
+    return list(islice((fact for fact in document.facts if not find_secret(fact.text)), PREVIEW_FACTS))
+
+
 def import_file(access: Access, stream: IO[bytes], name: str = "", **options: object) -> ImportReport:
     """The options are the fields of `ImportOptions`."""
     parsed = ImportOptions.parse(**options)
@@ -61,4 +71,10 @@ def carry_out(run: Run, progress: Progress | None = None) -> ImportReport:
     except JevMemoryError as error:
         stopped = f"The import stopped after {done:,} of {total:,} records. Running it again repeats nothing."
         raise type(error)(f"{error} {stopped}") from None
+    run.report.skipped.sort(key=_file_order)
     return run.report
+
+
+def _file_order(row: SkippedRow) -> str:
+    """Puts line 9 before line 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), row.where)

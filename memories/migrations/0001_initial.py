@@ -16,6 +16,53 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Conversation",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=memories.models.fields.ordered_uuid,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("public_id", models.CharField(max_length=200, verbose_name="conversation id")),
+                ("session_id", models.CharField(blank=True, max_length=200)),
+                ("title", models.TextField(blank=True)),
+                ("metadata", memories.models.fields.JSONField(blank=True, default=dict)),
+                (
+                    "token_threshold",
+                    models.PositiveIntegerField(blank=True, help_text="Empty: the space's.", null=True),
+                ),
+                ("archived", models.BooleanField(default=False)),
+                ("message_count", models.IntegerField(default=0)),
+                (
+                    "instruction_count",
+                    models.IntegerField(default=0, help_text="The system messages that it opens with."),
+                ),
+                ("total_tokens", models.BigIntegerField(default=0)),
+                ("summary", models.TextField(blank=True)),
+                (
+                    "summary_writer",
+                    models.CharField(blank=True, help_text="A model, or how else it came.", max_length=200),
+                ),
+                (
+                    "summarised_count",
+                    models.IntegerField(default=0, help_text="The summary covers this many messages."),
+                ),
+                ("summarised_tokens", models.BigIntegerField(default=0)),
+                ("last_summarised_id", models.CharField(blank=True, max_length=200)),
+                ("revision", models.BigIntegerField(default=0, help_text="Moves with every change.")),
+                ("removals", models.BigIntegerField(default=0, help_text="Moves when text is taken out.")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "updated_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="last activity"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Memory",
             fields=[
                 (
@@ -255,6 +302,110 @@ class Migration(migrations.Migration):
                 ("data", models.BinaryField()),
             ],
         ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("public_id", models.CharField(max_length=200, verbose_name="message id")),
+                ("position", models.IntegerField(help_text="From 0, without gaps.")),
+                (
+                    "turn",
+                    models.IntegerField(
+                        help_text="The position of the user's latest message, or -1 before any."
+                    ),
+                ),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("system", "System"),
+                            ("developer", "Developer"),
+                            ("user", "User"),
+                            ("assistant", "Assistant"),
+                            ("tool", "Tool"),
+                        ],
+                        max_length=9,
+                    ),
+                ),
+                ("content", memories.models.fields.JSONField(blank=True, null=True)),
+                ("name", models.TextField(blank=True)),
+                ("tool_calls", memories.models.fields.JSONField(blank=True, null=True)),
+                ("tool_call_id", models.TextField(blank=True)),
+                ("metadata", memories.models.fields.JSONField(blank=True, default=dict)),
+                ("timestamp", models.DateTimeField()),
+                ("tokens", models.IntegerField()),
+                (
+                    "masked",
+                    models.IntegerField(default=0, help_text="How many credentials were masked in it."),
+                ),
+                (
+                    "withheld",
+                    memories.models.fields.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="Digests of its sentences that restate a forgotten fact.",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="memories.conversation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Capture",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="captures",
+                        to="memories.memory",
+                    ),
+                ),
+                (
+                    "message",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="captures",
+                        to="memories.message",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PassageRemoval",
+            fields=[
+                (
+                    "owner",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="memories.owner",
+                    ),
+                ),
+                ("revision", models.BigIntegerField()),
+            ],
+        ),
         migrations.AddField(
             model_name="memory",
             name="owner",
@@ -264,6 +415,124 @@ class Migration(migrations.Migration):
                 related_name="memories",
                 to="memories.owner",
             ),
+        ),
+        migrations.CreateModel(
+            name="Fingerprint",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("value", models.CharField(max_length=64)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fingerprints",
+                        to="memories.owner",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="owner",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="conversations",
+                to="memories.owner",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Passage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("part", models.SmallIntegerField()),
+                ("text", models.TextField()),
+                ("version", models.CharField(blank=True, max_length=64)),
+                ("data", models.BinaryField(null=True)),
+                (
+                    "message",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="memories.message",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="passages",
+                        to="memories.owner",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Review",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("stale", "Stale"),
+                            ("duplicate", "Duplicate"),
+                            ("borderline", "Borderline"),
+                            ("unreadable", "Unreadable"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("cause", models.CharField(blank=True, help_text="Digest of the other text.", max_length=32)),
+                ("score", models.FloatField(null=True)),
+                ("threshold", models.FloatField(null=True)),
+                ("reason", models.CharField(max_length=200)),
+                ("settled_in", models.UUIDField(help_text="The change that settled it.", null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reviews",
+                        to="memories.memory",
+                    ),
+                ),
+                (
+                    "other",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reviews_caused",
+                        to="memories.memory",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reviews",
+                        to="memories.space",
+                    ),
+                ),
+            ],
         ),
         migrations.AddField(
             model_name="owner",
@@ -417,6 +686,74 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="conversation",
+            name="space",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="conversations",
+                to="memories.space",
+            ),
+        ),
+        migrations.CreateModel(
+            name="CompactionRun",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=memories.models.fields.ordered_uuid,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("actor", models.CharField(max_length=255)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("surveying", "Judging"),
+                            ("proposed", "Dry run"),
+                            ("applying", "Applying"),
+                            ("applied", "Applied"),
+                            ("undone", "Undone"),
+                        ],
+                        default="surveying",
+                        max_length=9,
+                    ),
+                ),
+                ("job_id", models.UUIDField(null=True)),
+                ("judged", models.IntegerField(default=0)),
+                ("evicted", models.IntegerField(default=0)),
+                ("flagged", models.IntegerField(default=0)),
+                (
+                    "is_braked",
+                    models.BooleanField(
+                        default=False, help_text="It would evict too much, so it only flags."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("proposals", memories.models.fields.JSONField(default=list)),
+                ("plan", models.TextField(blank=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="compaction_runs",
+                        to="memories.owner",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="compaction_runs",
+                        to="memories.space",
+                    ),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="ApiKey",
             fields=[
@@ -555,8 +892,10 @@ class Migration(migrations.Migration):
                     models.TextField(help_text="`id:score` for each fact, best first, separated by spaces."),
                 ),
                 (
-                    "is_shared",
-                    models.BooleanField(default=False, help_text="It also read other users' facts."),
+                    "also_from",
+                    memories.models.fields.JSONField(
+                        help_text="The other users whose facts it read.", null=True
+                    ),
                 ),
                 ("dropped", models.IntegerField()),
                 ("prompt_tokens", models.IntegerField()),
@@ -657,65 +996,35 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Review",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("stale", "Stale"),
-                            ("duplicate", "Duplicate"),
-                            ("borderline", "Borderline"),
-                            ("unreadable", "Unreadable"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("cause", models.CharField(blank=True, help_text="Digest of the other text.", max_length=32)),
-                ("score", models.FloatField(null=True)),
-                ("threshold", models.FloatField(null=True)),
-                ("reason", models.CharField(max_length=200)),
-                ("settled_in", models.UUIDField(help_text="The change that settled it.", null=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "memory",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="reviews",
-                        to="memories.memory",
-                    ),
-                ),
-                (
-                    "other",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="reviews_caused",
-                        to="memories.memory",
-                    ),
-                ),
-                (
-                    "space",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="reviews",
-                        to="memories.space",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("memory", "kind", "cause"), name="memories_one_review")
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="message",
+            constraint=models.UniqueConstraint(
+                fields=("conversation", "position"), name="memories_message_order"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="message",
+            constraint=models.UniqueConstraint(
+                fields=("conversation", "public_id"), name="memories_one_message"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="capture",
+            constraint=models.UniqueConstraint(fields=("message", "memory"), name="memories_one_capture"),
+        ),
+        migrations.AddConstraint(
+            model_name="fingerprint",
+            constraint=models.UniqueConstraint(fields=("owner", "value"), name="memories_one_fingerprint"),
+        ),
+        migrations.AddIndex(
+            model_name="passage",
+            index=models.Index(fields=["owner", "id"], name="memories_passages_of_user"),
+        ),
+        migrations.AddConstraint(
+            model_name="review",
+            constraint=models.UniqueConstraint(
+                fields=("memory", "kind", "cause"), name="memories_one_review"
+            ),
         ),
         migrations.AddConstraint(
             model_name="owner",
@@ -821,6 +1130,26 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(fields=["owner", "updated_at", "id"], name="memories_chats_of_user"),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(fields=["space", "updated_at", "id"], name="memories_chats_of_space"),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("archived", False)),
+                fields=["owner", "updated_at"],
+                name="memories_open_chats",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="conversation",
+            constraint=models.UniqueConstraint(fields=("owner", "public_id"), name="memories_one_chat"),
+        ),
+        migrations.AddIndex(
             model_name="tally",
             index=models.Index(fields=["space", "day"], name="memories_tallies_of_space"),
         ),
@@ -843,7 +1172,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="trace",
             index=models.Index(
-                condition=models.Q(("is_shared", True)), fields=["space"], name="memories_traces_shared"
+                condition=models.Q(("also_from__isnull", False)),
+                fields=["space", "id"],
+                name="memories_traces_shared",
             ),
         ),
         migrations.AddIndex(

@@ -534,6 +534,31 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="RequestCount",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("endpoint", models.CharField(max_length=200)),
+                ("status", models.SmallIntegerField()),
+                ("within_ms", models.IntegerField(help_text="The upper bound of the histogram's bucket.")),
+                ("count", models.BigIntegerField(default=0)),
+                ("ms", models.FloatField(default=0)),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="request_counts",
+                        to="memories.space",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="owner",
             name="space",
@@ -1024,6 +1049,12 @@ class Migration(migrations.Migration):
             model_name="review",
             constraint=models.UniqueConstraint(
                 fields=("memory", "kind", "cause"), name="memories_one_review"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="requestcount",
+            constraint=models.UniqueConstraint(
+                fields=("space", "endpoint", "status", "within_ms"), name="memories_one_request_count"
             ),
         ),
         migrations.AddConstraint(

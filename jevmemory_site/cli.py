@@ -13,6 +13,7 @@ COMMANDS = {
     "import": "Bring memories in from a file or from Mem0",
     "export": "Write out facts and conversations",
     "backup": "Copy the database while it is in use",
+    "restore": "Load a backup into an empty database",
     "loop": "Chat with memory in the terminal",
     "memory": "Show or clear conversations",
     "judge": "Check that the judge works",

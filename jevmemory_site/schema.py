@@ -28,7 +28,7 @@ def migrate_if_needed() -> None:
 @contextmanager
 def _one_process_at_a_time() -> Iterator[None]:
     if connection.vendor != "postgresql":
-        with FileLock(settings.HOME / "migrate.lock"):
+        with FileLock(settings.HOME / "migrate.lock", mode=0o600):
             yield
         return
     with connection.cursor() as cursor:

@@ -1,13 +1,23 @@
 """Wires up the `memories` app from the environment. See docs/configuration.md."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 import dj_database_url
+from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from jevmemory_site.home import data_folder, secret_key
 from memories import limits
+
+
+def _setting(name: str, kind: Any, default: Any) -> Any:
+    try:
+        return TypeAdapter(kind).validate_python(os.environ.get(f"JEVMEMORY_{name}") or default)
+    except ValidationError as error:
+        sys.exit(f"JEVMEMORY_{name}: {error.errors()[0]['msg']}.")
+
 
 HOME = data_folder()
 SECRET_KEY = os.environ.get("JEVMEMORY_SECRET_KEY") or secret_key(HOME)
@@ -29,7 +39,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "jevmemory_site.middleware.observed",
     "django.middleware.security.SecurityMiddleware",
+    "jevmemory_site.middleware.api_shortcut",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -43,6 +55,14 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+if _setting("TLS_PROXY", bool, False):
+    MIDDLEWARE.append("jevmemory_site.middleware.address_from_proxy")
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 _database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "jevmemory.sqlite3"}
 if _url := os.environ.get("DATABASE_URL"):
     _database = dict(dj_database_url.parse(_url))
@@ -54,6 +74,11 @@ if _database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
     }
     _database["TEST"] = {"NAME": HOME / "test.sqlite3"}
+elif _database["ENGINE"].endswith("postgresql"):
+    _database["ENGINE"] = "jevmemory_site.postgresql"
+    # Without these, a server that has gone silent holds a request for a quarter of an hour.
+    _database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 30_000, **_database.get("OPTIONS", {})}
+DATABASE_CONNECTIONS = _setting("DATABASE_CONNECTIONS", PositiveInt, 16)
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 # A checkout keeps these at the top level. A wheel has them inside the app.
@@ -86,7 +111,13 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"json": {"()": "jevmemory_site.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        # Django's own handlers would mail out, or print, whole requests.
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "jevmemory_site.requests": {"level": "INFO" if _setting("LOG_REQUESTS", bool, True) else "WARNING"},
+    },
 }

@@ -8,3 +8,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("memories.urls")),
 ]
+
+handler400 = "jevmemory_site.failures.bad_request"
+handler500 = "jevmemory_site.failures.server_error"

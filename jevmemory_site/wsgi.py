@@ -1,27 +1,28 @@
-import atexit
-import gc
 import os
-from collections.abc import Iterable
-from io import BytesIO
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from collections.abc import Iterable, Iterator
+from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
 from django.core.wsgi import get_wsgi_application
+from django.http import StreamingHttpResponse
 
 from memories import limits
+from memories.errors import LimitExceeded
+from memories.formats import archives
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jevmemory_site.settings")
 django_application = get_wsgi_application()
 
+from memories.services.waiting import release_connection  # noqa: E402  (needs Django to be set up)
+
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     if environ.get("HTTP_TRANSFER_ENCODING") and not environ.get("CONTENT_LENGTH"):
-        # Django reads no body unless it is told the length.
-        body = environ["wsgi.input"].read(limits.REQUEST_BYTES + 1)
-        if len(body) > limits.REQUEST_BYTES:
-            return _refuse_unsized(start_response)
-        environ |= {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+        # Django reads no body unless it is told the length, so it is told the most that is allowed.
+        limit = archives.MAX_BYTES if environ["PATH_INFO"] == "/api/v1/import" else limits.REQUEST_BYTES
+        environ |= {"wsgi.input": Unsized(environ["wsgi.input"], limit), "CONTENT_LENGTH": str(limit)}
     response = django_application(environ, start_response)  # type: ignore[arg-type]
-    if response.streaming:
+    if isinstance(response, StreamingHttpResponse):
+        response.streaming_content = _without_a_connection(response.streaming_content)  # type: ignore[arg-type]
         return response
     # The server sends a list in one write, with its length.
     content = list(response)  # type: ignore[call-overload]
@@ -29,28 +30,27 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     return content
 
 
-def _refuse_unsized(start_response: StartResponse) -> list[bytes]:
-    from memories.api.edge import error_reply
-    from memories.errors import LimitExceeded
+class Unsized:
+    """A chunked body, which fails when it runs past its limit."""
 
-    message = f"A request without a Content-Length may be at most {limits.REQUEST_BYTES // 2**20} MB."
-    response = error_reply(LimitExceeded(message))
-    start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
-    return [response.content]
+    def __init__(self, stream: InputStream, limit: int) -> None:
+        self._stream, self._limit, self._read = stream, limit, 0
+
+    def read(self, size: int) -> bytes:
+        return self._counted(self._stream.read(size))
+
+    def readline(self, size: int) -> bytes:
+        return self._counted(self._stream.readline(size))
+
+    def _counted(self, data: bytes) -> bytes:
+        self._read += len(data)
+        if self._read >= self._limit and self._stream.read(1):
+            raise LimitExceeded(f"This request may be at most {self._limit // 2**20} MB.")
+        return data
 
 
-def start_worker() -> WSGIApplication:
-    """The application, with its models loaded and its background loop running."""
-    from django.urls import get_resolver
-
-    from memories.services.runtime import get_encoder, get_judge
-    from memories.services.worker import Worker
-
-    get_resolver().resolve("/healthz")
-    get_encoder()
-    get_judge()
-    worker = Worker()
-    worker.start()
-    atexit.register(worker.stop)
-    gc.freeze()
-    return application
+def _without_a_connection(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A slow reader must not keep one from the pool."""
+    for chunk in chunks:
+        release_connection()
+        yield chunk

@@ -1,4 +1,4 @@
-from memories.models import activity, conversations
+from memories.models import activity, conversations, metrics
 from memories.models.jobs import Job
 from memories.models.memory import Features, Memory, Status, Tombstone
 from memories.models.spaces import ApiKey, Membership, Owner, Space
@@ -19,4 +19,5 @@ __all__ = [
     "Verdict",
     "activity",
     "conversations",
+    "metrics",
 ]

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from django.db import IntegrityError, transaction
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -57,14 +57,17 @@ def claim() -> Job | None:
     """Take a job that is due, or one whose worker died."""
     now = timezone.now()
     due = Job.objects.filter(state__in=[State.QUEUED, State.RUNNING], due_at__lte=now)
-    for pk, attempts in due.order_by("due_at").values_list("pk", "attempts")[:10]:
+    # Jobs that wait behind a failing one must not fill the list.
+    is_behind = Exists(Job.objects.filter(key=OuterRef("key"), state=State.RUNNING))
+    ready = due.exclude(is_behind, state=State.QUEUED).order_by("due_at")
+    for pk, attempts in ready.values_list("pk", "attempts")[:10]:
         try:
             with transaction.atomic():
                 unclaimed = due.filter(pk=pk, attempts=attempts)
                 if unclaimed.update(state=State.RUNNING, due_at=now + CLAIM, attempts=F("attempts") + 1):
                     return Job.objects.get(pk=pk)
         except IntegrityError:
-            continue  # another job with its key is running
+            continue  # another job with its key has just started
     return None
 
 

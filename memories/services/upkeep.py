@@ -15,18 +15,19 @@ from memories.services.editing import evict_if_expired
 from memories.services.forgetting import leave_no_copy
 from memories.services.runtime import get_encoder
 
-INTERVAL = timedelta(minutes=10)
+INTERVAL = timedelta(minutes=1)
 REJECTED_KEPT = timedelta(days=30)
 JOBS_KEPT = timedelta(days=1)
 FEATURES_PER_STEP = 500
 
 
-def schedule_upkeep(delay: timedelta = INTERVAL) -> None:
-    jobs.enqueue(upkeep, key="upkeep", due_at=timezone.now() + delay)
+def schedule_upkeep() -> None:
+    """Every worker asks for the same moment under the same key, so it runs once."""
+    now = timezone.now()
+    jobs.enqueue(upkeep, key="upkeep", due_at=now.replace(second=0, microsecond=0) + INTERVAL)
 
 
 def upkeep(job: Job | None = None) -> None:
-    schedule_upkeep()
     now = timezone.now()
     for space in Space.objects.all():
         access = Access(space, "background")

@@ -1,11 +1,13 @@
+import copy
 import os
 import socket
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
+from django.db import connection
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from memories.conf import config
@@ -15,9 +17,11 @@ from memories.management import base
 from memories.services.first_start import create_first_credentials
 from memories.services.runtime import get_estimator, get_judge
 from memories.services.upkeep import reindex
+from memories.services.waiting import ROOMS, WAITING_AT_ONCE
 
-# Enough that requests waiting on a remote judge or LLM leave threads for the others.
-THREADS_PER_WORKER = 32
+# Threads start on demand. Calls that wait on a remote service can never take the last 32.
+THREADS_PER_WORKER = len(ROOMS) * WAITING_AT_ONCE + 32
+SHUTDOWN_SECONDS = 25
 
 
 class Command(base.Command):
@@ -43,8 +47,9 @@ class Command(base.Command):
             )
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self.say(f"Serving on {url} (API docs at {url}/api/v1/docs)")
+        connection.close()
         Granian(
-            "jevmemory_site.wsgi:start_worker",
+            "jevmemory_site.serving:start_worker",
             factory=True,
             interface=Interfaces.WSGI,
             address=address,
@@ -52,7 +57,10 @@ class Command(base.Command):
             workers=workers,
             blocking_threads=THREADS_PER_WORKER,
             respawn_failed_workers=True,
+            workers_kill_timeout=SHUTDOWN_SECONDS,
+            http=HTTPModes.http1,
             websockets=False,
+            log_dictconfig=copy.deepcopy(settings.LOGGING),
             log_level=LogLevels.error,
         ).serve()
 

@@ -1085,6 +1085,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="memory",
+            index=models.Index(
+                fields=["space", "status", "durability", "id", "owner"], name="memories_durability"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                fields=["space", "status", "eviction_score", "id", "owner"], name="memories_eviction"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
             index=models.Index(condition=models.Q(("pinned", True)), fields=["owner"], name="memories_pins"),
         ),
         migrations.AddIndex(

@@ -19,6 +19,7 @@ SECTIONS = [
     Section("compaction", "Compaction", "c", "Gates"),
     Section("thresholds", "Thresholds", "h", "Gates"),
     Section("corrections", "Corrections", "l", "Gates"),
+    Section("transfer", "Import and export", "i", "Space"),
     Section("keys", "Keys and access", "k", "Space"),
 ]
 

@@ -1,15 +1,15 @@
 """What every page shares: the login check, the space and user in focus, headers, toasts and errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
@@ -20,8 +20,10 @@ from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from memories.errors import JevMemoryError, Unauthorized
 from memories.services.console.focus import Focus
+from memories.services.inputs import Input
 
 View = Callable[..., HttpResponseBase]
+SomeInput = TypeVar("SomeInput", bound=Input)
 
 
 def guarded(view: View) -> View:
@@ -64,6 +66,11 @@ def page(view: View) -> View:
     return require_safe(focused(view))
 
 
+def enquiry(view: View) -> View:
+    """A POST that changes nothing. It keeps what was typed out of addresses and logs."""
+    return require_POST(focused(view))
+
+
 def action(view: View) -> View:
     """A POST that changes something, and so is refused to viewers."""
 
@@ -72,7 +79,7 @@ def action(view: View) -> View:
         focus.access.require_write()
         return view(request, focus, **kwargs)
 
-    return require_POST(focused(for_operators))
+    return enquiry(for_operators)
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -80,10 +87,10 @@ def is_htmx(request: HttpRequest) -> bool:
 
 
 def link(focus: Focus, name: str, /, *args: Any, **query: Any) -> str:
-    """The address of a view, in focus. Addresses carry the focus so that two tabs never disturb each other."""
+    """The address of a view, in focus. Addresses carry the focus, so two tabs never disturb each other."""
     query = {"space": focus.space.name, "user": focus.user_id, **query}
-    given = {key: value for key, value in query.items() if value not in (None, "")}
-    return f"{reverse(f'memories:{name}', args=args)}?{urlencode(given)}"
+    query = {key: value for key, value in query.items() if value not in (None, "")}
+    return f"{reverse(f'memories:{name}', args=args)}?{urlencode(query)}"
 
 
 def show(request: HttpRequest, focus: Focus | None, template: str, /, **context: Any) -> HttpResponse:
@@ -92,14 +99,29 @@ def show(request: HttpRequest, focus: Focus | None, template: str, /, **context:
     return render(request, f"memories/{template}", shared | context)
 
 
-def done(request: HttpRequest, message: str, *, undo: UUID | None = None, to: str = "") -> HttpResponse:
-    """Toast `message` and refresh the page, or go `to` another. It may pass through a cookie: quote no fact."""
-    undo_url = f"{reverse('memories:undo', args=[undo])}?{request.GET.urlencode()}" if undo else ""
+def given(fields: QueryDict, names: Iterable[str]) -> dict[str, Any]:
+    """Those of the named fields that were filled in."""
+    return {name: fields[name] for name in names if fields.get(name)}
+
+
+def parsed(kind: type[SomeInput], fields: QueryDict) -> SomeInput:
+    return kind.parse(**given(fields, kind.model_fields))
+
+
+def done(request: HttpRequest, message: str, *, undo: str = "", to: str = "") -> HttpResponse:
+    """Toast `message` and refresh the page, or go `to` another. Quote no fact: it may enter a cookie."""
     if is_htmx(request) and not to:
-        toast = {"message": message, "undo": undo_url}
-        return trigger_client_event(changed(HttpResponse(status=204)), "toast", toast)
-    messages.success(request, message, extra_tags=undo_url)
+        return toast(changed(HttpResponse(status=204)), message, undo)
+    messages.success(request, message, extra_tags=undo)
     return go(request, to or _referrer(request))
+
+
+def undo_link(focus: Focus, change_id: UUID | None) -> str:
+    return link(focus, "undo", change_id, user=None) if change_id else ""
+
+
+def toast(response: HttpResponse, message: str, undo: str = "") -> HttpResponse:
+    return trigger_client_event(response, "toast", {"message": message, "undo": undo})
 
 
 def changed(response: HttpResponse) -> HttpResponse:

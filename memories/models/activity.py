@@ -1,10 +1,12 @@
-"""What happened lately: selects, the gates' workload and failed logins."""
+"""What happened lately: selects, the gates' workload, compaction runs and failed logins."""
 
 from django.db import models
 from django.utils import timezone
 
-from memories.models.fields import JSONField
+from memories.models.fields import JSONField, ordered_uuid
 from memories.models.spaces import Owner, Space
+
+SHARED = models.Q(also_from__isnull=False)
 
 
 class Trace(models.Model):
@@ -17,7 +19,7 @@ class Trace(models.Model):
     is_cut = models.BooleanField(default=False, help_text="Only the end of a long state is kept.")
     options = JSONField(default=dict)
     selected = models.TextField(help_text="`id:score` for each fact, best first, separated by spaces.")
-    is_shared = models.BooleanField(default=False, help_text="It also read other users' facts.")
+    also_from = JSONField(null=True, help_text="The other users whose facts it read.")
     dropped = models.IntegerField()
     prompt_tokens = models.IntegerField()
     degraded = models.BooleanField(default=False)
@@ -28,7 +30,7 @@ class Trace(models.Model):
         indexes = [
             models.Index(fields=["space", "id"], name="memories_traces_of_space"),
             models.Index(fields=["owner", "id"], name="memories_traces_of_user"),
-            models.Index(fields=["space"], condition=models.Q(is_shared=True), name="memories_traces_shared"),
+            models.Index(fields=["space", "id"], condition=SHARED, name="memories_traces_shared"),
         ]
 
     def __str__(self) -> str:
@@ -65,6 +67,39 @@ class Tally(models.Model):
 
     def __str__(self) -> str:
         return f"{self.gate} on {self.day}"
+
+
+class CompactionRun(models.Model):
+    """A dry run that a person may apply. Its id is also that of the change which applies it."""
+
+    class Stage(models.TextChoices):
+        SURVEYING = "surveying", "Judging"
+        PROPOSED = "proposed", "Dry run"
+        APPLYING = "applying"
+        APPLIED = "applied"
+        UNDONE = "undone"
+
+    id = models.UUIDField(primary_key=True, default=ordered_uuid, editable=False)
+    space = models.ForeignKey(Space, models.CASCADE, related_name="compaction_runs")
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="compaction_runs")
+    actor = models.CharField(max_length=255)
+    stage = models.CharField(max_length=9, choices=Stage, default=Stage.SURVEYING)
+    job_id = models.UUIDField(null=True)
+    judged = models.IntegerField(default=0)
+    evicted = models.IntegerField(default=0)
+    flagged = models.IntegerField(default=0)
+    is_braked = models.BooleanField(default=False, help_text="It would evict too much, so it only flags.")
+    created_at = models.DateTimeField(default=timezone.now)
+    proposals = JSONField(default=list)
+    # Last, because SQLite reads through a large value to reach the columns after it.
+    plan = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Compaction {self.id}"
+
+    @property
+    def is_working(self) -> bool:
+        return self.stage in (self.Stage.SURVEYING, self.Stage.APPLYING)
 
 
 class LoginAttempt(models.Model):

@@ -2,10 +2,13 @@
 
 from functools import lru_cache
 
-from django.db.models import F
+from django.db import transaction
+from django.db.models import F, QuerySet
 
+from memories.errors import NotFound
 from memories.judges.lessons import Lesson, Lessons
 from memories.models import Correction, Memory, Space
+from memories.services.access import Access
 from memories.services.change import Change
 from memories.services.runtime import get_encoder
 
@@ -36,6 +39,19 @@ def teach(change: Change, memory: Memory, *, durable: bool) -> None:
         },
     )
     corrections_changed(change.access.space)
+
+
+def corrections_of(access: Access) -> QuerySet[Correction]:
+    return access.visible(Correction.objects.order_by("-pk"), "memory__owner__user_id")
+
+
+@transaction.atomic
+def withdraw(access: Access, correction_id: int) -> None:
+    """The gate stops following this correction. Its fact stays as it is."""
+    access.require_write()
+    if not corrections_of(access).filter(pk=correction_id).delete()[0]:
+        raise NotFound("No such correction.")
+    corrections_changed(access.space)
 
 
 def corrections_changed(space: Space) -> None:

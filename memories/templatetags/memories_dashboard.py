@@ -1,15 +1,18 @@
+import json
+import re
 from datetime import datetime
 from typing import Any
 
 from django import template
 from django.template import Context
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince, timeuntil
 
-from memories.dashboard import navigation, shell
-from memories.models import Review
+from memories.dashboard import difference, navigation, shell
 from memories.services.access import spaces_of
+from memories.services.console.review import open_cases
 
 register = template.Library()
 
@@ -25,7 +28,7 @@ def link(context: Context, name: str, *args: Any, **query: Any) -> str:
 def frame(context: Context) -> dict[str, Any]:
     """What the sidebar and the top bar show."""
     request = context["request"]
-    cases = context["focus"].narrow(Review.objects.open(), "memory__owner")[: MOST_IN_BADGE + 1].count()
+    cases = open_cases(context["focus"])[: MOST_IN_BADGE + 1].count()
     return {
         "sections": navigation.SECTIONS,
         "section": navigation.section_at(request.path),
@@ -42,6 +45,11 @@ def icon(name: str) -> str:
 @register.filter
 def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
+
+
+@register.filter
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 @register.filter
@@ -67,3 +75,16 @@ def meter(score: float | None, kind: str = "") -> str:
         kind,
         f"{score:.2f}",
     )
+
+
+@register.simple_tag(takes_context=True)
+def reason(context: Context, text: str) -> str:
+    """A verdict's reason, with a link for each correction that it names."""
+
+    def linked(named: re.Match[str]) -> str:
+        return format_html('<a href="{}">{}</a>', link(context, "corrections", id=named[1]), named[0])
+
+    return mark_safe(re.sub(r"(?<= )#(\d+)", linked, escape(text)))
+
+
+register.simple_tag(difference.marked)

@@ -7,7 +7,7 @@ root.dataset.theme = localStorage.getItem("jevmemory-theme") ?? "";
 const TOAST_MS = 10000;
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const on = (name, listener) => document.addEventListener(name, listener);
+const on = (...listening) => document.addEventListener(...listening);
 const meta = (name) => one(`meta[name="${name}"]`).content;
 const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
@@ -44,7 +44,11 @@ const fail = (message, extra) => toast({ message, tone: "bad", extra });
 
 on("toast", ({ detail }) => toast(detail));
 on("DOMContentLoaded", () => all("#toasts template").forEach(({ dataset }) => toast(dataset)));
-on("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = meta("csrf-token")));
+on("htmx:configRequest", ({ detail: { headers, verb, formData } }) => {
+  headers["X-CSRFToken"] = meta("csrf-token");
+  // Empty filters would only clutter the address.
+  if (verb === "get") [...formData].forEach(([name, value]) => value || formData.delete(name));
+});
 on("htmx:sendError", () => fail("The server could not be reached. Check the connection and try again."));
 on("htmx:timeout", () => fail("The server took too long to answer. Reload to see what was done."));
 on("htmx:responseError", ({ detail: { xhr } }) => {
@@ -69,7 +73,16 @@ on("htmx:confirm", (event) => {
 
 on("htmx:afterRequest", ({ detail: { elt, xhr } }) => xhr.status === 204 && elt.closest("dialog")?.close());
 on("click", ({ target }) => all(".menu[open]").forEach((menu) => (menu.open = menu.contains(target))));
-document.addEventListener("toggle", ({ target }) => target.matches(".menu[open]") && one("input, a", target).focus(), true);
+on("toggle", ({ target }) => target.matches(".menu[open]") && one("input, a", target).focus(), true);
+
+// A secret that is shown once leaves the page when its dialog closes.
+on("htmx:afterSwap", () => {
+  const dialog = one("dialog[data-once]:not([open])");
+  if (!dialog) return;
+  one("dialog[open]")?.close();
+  dialog.onclose = () => dialog.remove();
+  dialog.showModal();
+});
 
 onClick("[data-open]", ({ dataset }) => one(`#${dataset.open}`).showModal());
 onClick("[data-close]", (button) => button.closest("dialog").close());
@@ -92,15 +105,19 @@ onClick("[data-theme-switch]", () => {
   localStorage.setItem("jevmemory-theme", root.dataset.theme);
 });
 
-on("input", ({ target }) => {
-  if (target.dataset.mirror) one(`#${target.dataset.mirror}`).value = target.value;
-});
+// Captured, so that a mirrored field is current before htmx sends it.
+on("input", ({ target: { dataset, value } }) => {
+  if (dataset.mirror) one(`#${dataset.mirror}`).value = value;
+  if (!dataset.marker) return;
+  one(`#${dataset.marker}`).setAttribute("x", `${value * 100}%`);
+  one(`#${dataset.marker} text`).textContent = `threshold ${value}`;
+}, true);
 
 // Ticked rows
 
 on("change", ({ target }) => {
-  const { form } = target;
-  if (!form || !one("[data-ticked]", form)) return;
+  const form = target.closest("[data-ticks]");
+  if (!form) return;
   const boxes = all("[data-tick]", form);
   const everything = one("[data-everything]", form);
   if (target.matches("[data-tick-all]") || (target === everything && target.checked)) {

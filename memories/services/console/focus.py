@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from memories.errors import InvalidInput, NotFound
+from memories.errors import NotFound
 from memories.models import Memory, Owner, Space
 from memories.models.memory import MemoryQuerySet
 from memories.services.access import Access, Rows, spaces_of
@@ -48,19 +48,20 @@ class Focus:
     def memories(self) -> MemoryQuerySet:
         return self.narrow(Memory.objects.all())
 
+    def scored_memories(self) -> MemoryQuerySet:
+        """The same facts, asked for so that the indexes of scores, which begin with the space, can serve."""
+        return self.memories().filter(space=self.space)
+
+    def pins(self) -> MemoryQuerySet:
+        # By way of their owners, because that is how pins are indexed.
+        owners = self.users().filter(user_id=self.user_id) if self.user_id else self.users()
+        return Memory.objects.filter(pinned=True, owner__in=owners.order_by())
+
     def users(self, containing: str = "") -> QuerySet[Owner]:
         """Everyone in the space, those with the most facts first."""
         owners = self.access.visible(Owner.objects.filter(user_id__icontains=containing), "user_id")
         return owners.order_by("-active_count", "user_id")
 
-    def one_user(self) -> str | None:
-        """The user in focus, or the space's only one."""
-        if self.user_id:
-            return self.user_id
-        users = list(self.users().order_by()[:2])
-        return users[0].user_id if len(users) == 1 else None
-
-    def require_user(self) -> str:
-        if user_id := self.one_user():
-            return user_id
-        raise InvalidInput("Choose a user first.")
+    def subject(self) -> str | None:
+        """For pages that need one user: the user in focus, or else the one with the most facts."""
+        return self.user_id or self.users().values_list("user_id", flat=True).first()

@@ -1,0 +1,72 @@
+"""Bar charts as percentages, which templates draw in SVG."""
+
+from collections import Counter
+from collections.abc import Callable
+from math import sqrt
+from typing import NamedTuple
+
+from memories.dashboard.shell import link
+from memories.models import Status
+from memories.services.console import figures
+from memories.services.console.focus import Focus
+
+BAR_SHARE = 0.8
+LOWEST_BAR = 2.0
+
+
+class Block(NamedTuple):
+    series: str
+    y: float
+    height: float
+
+
+class Bar(NamedTuple):
+    x: float
+    width: float
+    label: str
+    href: str
+    blocks: list[Block]
+
+
+class Column(NamedTuple):
+    name: str
+    href: str
+    counts: Counter[str]
+
+
+def bars(columns: list[Column], scale: Callable[[float], float] = float) -> list[Bar]:
+    tallest = max(scale(column.counts.total()) for column in columns) or 1
+    slot = 100 / len(columns)
+    return [
+        Bar(
+            round(slot * (at + (1 - BAR_SHARE) / 2), 2),
+            round(slot * BAR_SHARE, 2),
+            f"{name}: {', '.join(f'{count:,} {series}' for series, count in counts.items())}",
+            href,
+            _stacked(counts, max(LOWEST_BAR, 100 * scale(counts.total()) / tallest)),
+        )
+        for at, (name, href, counts) in enumerate(columns)
+        if counts.total()
+    ]
+
+
+def histogram(focus: Focus, score: str) -> list[Bar]:
+    """Heights go by the square root, because most scores crowd at the ends."""
+    columns = [
+        Column(f"{low:.2f} to {high:.2f}", scored_link(focus, score, low, high, "all"), counts)
+        for (low, high), counts in zip(figures.BINS, figures.histogram(focus, score), strict=True)
+    ]
+    return bars(columns, sqrt)
+
+
+def scored_link(focus: Focus, score: str, low: float, high: float, status: Status | str) -> str:
+    return link(focus, "facts", status=status, score=score, low=low, high=high)
+
+
+def _stacked(counts: Counter[str], height: float) -> list[Block]:
+    blocks, top = [], 100.0
+    for series, count in sorted(counts.items()):
+        share = height * count / counts.total()
+        top -= share
+        blocks.append(Block(series, round(top, 2), round(share, 2)))
+    return blocks

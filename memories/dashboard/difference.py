@@ -1,0 +1,32 @@
+import re
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
+
+# Spaces stay with the word before them, or every gap would count as a match.
+WORDS = re.compile(r"\w+\s*|\W\s*")
+
+
+class Marked(NamedTuple):
+    old: str
+    new: str
+
+
+def marked(old: str, new: str) -> Marked:
+    """Both texts as HTML, with the words that only one of them has marked."""
+    old_words, new_words = WORDS.findall(old), WORDS.findall(new)
+    bare = ([word.strip().casefold() for word in words] for words in (old_words, new_words))
+    old_html, new_html = [], []
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, *bare).get_opcodes():
+        old_html.append(_wrapped(old_words[old_start:old_end], "del" if kind != "equal" else ""))
+        new_html.append(_wrapped(new_words[new_start:new_end], "ins" if kind != "equal" else ""))
+    return Marked(mark_safe("".join(old_html)), mark_safe("".join(new_html)))
+
+
+def _wrapped(words: list[str], tag: str) -> str:
+    text = "".join(words)
+    if not tag or not (core := text.rstrip()):
+        return escape(text)
+    return format_html("<{0}>{1}</{0}>{2}", tag, core, text[len(core) :])

@@ -1,0 +1,55 @@
+"""The facts table, and one fact's page."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.utils import timezone
+
+from memories.dashboard.shell import given, link, page, parsed, show
+from memories.services.console import browsing, history
+from memories.services.console.browsing import Browse
+from memories.services.console.focus import Focus
+
+# Filters that come from links elsewhere, and so have no control of their own.
+CARRIED = ["source", "day", "score", "low", "high"]
+
+
+@page
+def facts(request: HttpRequest, focus: Focus) -> HttpResponse:
+    query = parsed(Browse, request.GET)
+    return show(
+        request,
+        focus,
+        "facts.html",
+        query=query,
+        listing=browsing.list_facts(focus, query),
+        carried=given(request.GET, CARRIED),
+        act=link(focus, "act", **given(request.GET, Browse.model_fields)),
+        seen_at=timezone.now().isoformat(),
+        kinds=browsing.KINDS,
+        statuses=["active", "evicted", "rejected", "all"],
+        users_by_meaning=browsing.USERS_BY_MEANING,
+    )
+
+
+@page
+def fact(request: HttpRequest, focus: Focus, memory_id: UUID) -> HttpResponse:
+    story = history.story_of(focus.access, memory_id)
+    selects = [(trace, trace.scores[str(memory_id)]) for trace in story.selects]
+    return show(
+        request, focus, "fact.html", story=story, memory=story.memory, selects=selects, act=link(focus, "act")
+    )
+
+
+@page
+def neighbours(request: HttpRequest, focus: Focus, memory_id: UUID) -> HttpResponse:
+    """Apart from the fact's page, because a large index takes a while to load."""
+    return show(request, focus, "parts/scored.html", scored=history.neighbours_of(focus.access, memory_id))
+
+
+urlpatterns = [
+    path("facts/", facts, name="facts"),
+    path("facts/<uuid:memory_id>/", fact, name="fact"),
+    path("facts/<uuid:memory_id>/neighbours/", neighbours, name="neighbours"),
+]

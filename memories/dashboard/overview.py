@@ -1,0 +1,60 @@
+from collections import Counter
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+
+from memories.dashboard import charts, snippets
+from memories.dashboard.shell import action, done, link, page, show
+from memories.services.console import samples
+from memories.services.console.figures import figures
+from memories.services.console.focus import Focus
+from memories.services.console.review import open_cases
+from memories.services.runtime import get_judge
+
+
+@page
+def overview(request: HttpRequest, focus: Focus) -> HttpResponse:
+    if not focus.access.memories().exists():
+        return show(
+            request, focus, "welcome.html", curl=snippets.curl(request, "memories", snippets.FIRST_FACT)
+        )
+    found = figures(focus)
+    added = [
+        charts.Column(f"{day:%b %d}", link(focus, "facts", status="all", day=day), counts)
+        for day, counts in zip(found.days, found.added, strict=True)
+    ]
+    selects = [
+        charts.Column(f"{day:%b %d}", "", Counter(selects=count))
+        for day, count in zip(found.days, found.selects, strict=True)
+    ]
+    return show(
+        request,
+        focus,
+        "overview.html",
+        figures=found,
+        added=sum(found.added, Counter[str]()),
+        work=sum(found.gates.values(), Counter[str]()),
+        refused=found.statuses.get("rejected", 0) + found.secrets,
+        cases=open_cases(focus).count(),
+        judge=get_judge().name,
+        charts={
+            "added": charts.bars(added),
+            "selects": charts.bars(selects),
+            "durability": charts.histogram(focus, "durability"),
+            "eviction": charts.histogram(focus, "eviction"),
+        },
+    )
+
+
+@action
+def load_samples(request: HttpRequest, focus: Focus) -> HttpResponse:
+    stored = samples.load_samples(focus.access)
+    return done(
+        request, f"The write gate stored {stored} of the sample facts.", to=link(focus, "overview", user=None)
+    )
+
+
+urlpatterns = [
+    path("", overview, name="overview"),
+    path("samples/", load_samples, name="samples"),
+]

@@ -1,0 +1,77 @@
+"""Thresholds, and the corrections that teach the write gate."""
+
+from typing import Annotated, Literal
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from pydantic import Field
+
+from memories.dashboard import charts
+from memories.dashboard.shell import action, done, page, parsed, show
+from memories.search import MIN_SCORE
+from memories.services import lessons
+from memories.services.console import tuning
+from memories.services.console.focus import Focus
+from memories.services.console.paging import Paged, page_of
+from memories.services.inputs import Input, PositiveCount
+
+
+class Trial(Input):
+    score: Literal["durability", "eviction"]
+    value: Annotated[float, Field(gt=0, le=1)]
+
+
+class Named(Paged):
+    id: PositiveCount | None = None
+
+
+@page
+def thresholds(request: HttpRequest, focus: Focus) -> HttpResponse:
+    histograms = {score: charts.histogram(focus, score) for score in tuning.THRESHOLDS}
+    return show(request, focus, "thresholds.html", charts=histograms, floor=MIN_SCORE)
+
+
+@page
+def flips(request: HttpRequest, focus: Focus) -> HttpResponse:
+    trial = parsed(Trial, request.GET)
+    found = tuning.flips(focus, trial.score, trial.value)
+    everything = charts.scored_link(focus, trial.score, found.low, found.high, found.status)
+    return show(request, focus, "parts/flips.html", flips=found, score=trial.score, everything=everything)
+
+
+@action
+def save_threshold(request: HttpRequest, focus: Focus) -> HttpResponse:
+    trial = parsed(Trial, request.POST)
+    tuning.save_settings(focus.access, {tuning.THRESHOLDS[trial.score]: trial.value})
+    return done(request, "Saved. It applies to new verdicts.")
+
+
+@action
+def save_settings(request: HttpRequest, focus: Focus) -> HttpResponse:
+    tuning.save_settings(focus.access, request.POST.dict())
+    return done(request, "Saved.")
+
+
+@page
+def corrections(request: HttpRequest, focus: Focus) -> HttpResponse:
+    """Those of every user, since each one moves the gate for the whole space."""
+    query = parsed(Named, request.GET)
+    rows = lessons.corrections_of(focus.access).select_related("memory__owner")
+    found = page_of(rows.filter(pk=query.id) if query.id else rows, query.page)
+    return show(request, focus, "corrections.html", page=found, named=query.id)
+
+
+@action
+def withdraw(request: HttpRequest, focus: Focus, correction_id: int) -> HttpResponse:
+    lessons.withdraw(focus.access, correction_id)
+    return done(request, f"Withdrew correction #{correction_id}.")
+
+
+urlpatterns = [
+    path("thresholds/", thresholds, name="thresholds"),
+    path("thresholds/flips/", flips, name="flips"),
+    path("thresholds/save/", save_threshold, name="save-threshold"),
+    path("thresholds/settings/", save_settings, name="save-settings"),
+    path("corrections/", corrections, name="corrections"),
+    path("corrections/<int:correction_id>/withdraw/", withdraw, name="withdraw"),
+]

@@ -1,0 +1,135 @@
+"""The facts table: searching, filtering and sorting."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.db.models import F, Q
+from django.utils import timezone
+from pydantic import Field
+
+from memories.models import Memory, Status
+from memories.models.memory import MemoryQuerySet
+from memories.search import MIN_SCORE, build_query
+from memories.services.console.focus import Focus
+from memories.services.console.paging import Page, Paged, page_of
+from memories.services.inputs import Phrase
+from memories.services.runtime import get_encoder
+from memories.services.store import open_store
+
+MOST_BY_MEANING = 100
+# Each user has an index of their own, which a search by meaning may have to load.
+USERS_BY_MEANING = 20
+SCORES = {"durability": "durability", "eviction": "eviction_score"}
+SORTS = {"created": "created_at", **SCORES}
+KINDS = {
+    "pinned": Q(pinned=True),
+    "flagged": Q(review__gt=""),
+    "keyed": Q(key__gt=""),
+    "expiring": Q(expires_at__isnull=False),
+}
+
+Score = Annotated[float, Field(ge=0, le=1)]
+
+
+class Browse(Paged):
+    q: Phrase = ""
+    by: Literal["words", "meaning"] = "words"
+    status: Literal["active", "evicted", "rejected", "all"] = "active"
+    only: Literal["", "pinned", "flagged", "keyed", "expiring"] = ""
+    tag: Phrase = ""
+    source: Phrase = ""
+    day: Annotated[date, Field(lt=date.max)] | None = None
+    score: Literal["durability", "eviction"] | None = None
+    low: Score = 0.0
+    high: Score = 1.0
+    sort: Annotated[str, Field(pattern=f"^(-?({'|'.join(SORTS)}))?$")] = ""
+
+    @property
+    def is_by_meaning(self) -> bool:
+        return self.by == "meaning" and bool(self.q.strip())
+
+    @property
+    def order(self) -> str:
+        """Empty when the best match comes first."""
+        return self.sort or ("" if self.is_by_meaning else "-created")
+
+
+@dataclass(frozen=True)
+class Listing:
+    page: Page[Memory]
+    total: int
+    has_unsearched_users: bool
+
+
+def score_between(field: str, low: float, high: float) -> Q:
+    """From `low` up to but not including `high`, except that 1 belongs to the last range."""
+    return Q((f"{field}__gte", low), (f"{field}__{'lte' if high >= 1 else 'lt'}", high))
+
+
+def created_on(day: date) -> Q:
+    start = datetime.combine(day, time(), UTC)
+    return Q(created_at__gte=start, created_at__lt=start + timedelta(days=1))
+
+
+def list_facts(focus: Focus, query: Browse) -> Listing:
+    rows, relevance = _matching(focus, query)
+    # Ids first: they can be sorted and skipped within an index, without reading the rows.
+    ids: Any = _sorted(rows, query.order or "-created").values_list("id", flat=True)
+    if not query.order:
+        ids = sorted(ids, key=lambda id_: -relevance[str(id_)])
+    page = page_of(ids, query.page)
+    facts = Memory.objects.select_related("owner").defer("metadata").in_bulk(page.items)
+    # A search reads every row, which is worth doing only once.
+    is_counted = (
+        (query.q or query.tag or query.source) and not page.has_next and (page.items or page.number == 1)
+    )
+    return Listing(
+        replace(page, items=[facts[id_] for id_ in page.items if id_ in facts]),
+        page.last if is_counted else rows.count(),
+        query.is_by_meaning and not focus.user_id and focus.users()[USERS_BY_MEANING:].exists(),
+    )
+
+
+def matching_ids(focus: Focus, query: Browse, seen_at: datetime) -> list[UUID]:
+    """Everything that matches, apart from what arrived after the person looked."""
+    return list(_matching(focus, query)[0].filter(created_at__lte=seen_at).values_list("id", flat=True))
+
+
+def _matching(focus: Focus, query: Browse) -> tuple[MemoryQuerySet, dict[str, float]]:
+    uses_scores = query.score or query.order.lstrip("-") in SCORES
+    rows = focus.scored_memories() if uses_scores else focus.memories()
+    rows = rows.filter(status__in=Status.values if query.status == "all" else [query.status])
+    if query.only:
+        rows = rows.filter(KINDS[query.only])
+    if query.tag:
+        rows = rows.filter(tags__includes=query.tag)
+    if query.source:
+        rows = rows.filter(source=query.source)
+    if query.day:
+        rows = rows.filter(created_on(query.day))
+    if query.score:
+        rows = rows.filter(score_between(SCORES[query.score], query.low, query.high))
+    if not query.is_by_meaning:
+        return rows.containing(query.q), {}
+    relevance = _by_meaning(focus, query.q)
+    return rows.filter(id__in=relevance), relevance
+
+
+def _sorted(rows: MemoryQuerySet, order: str) -> MemoryQuerySet:
+    field = F(SORTS[order.lstrip("-")])
+    nulls_last = order.lstrip("-") in SCORES or None
+    if order.startswith("-"):
+        return rows.order_by(field.desc(nulls_last=nulls_last), "-id")
+    return rows.order_by(field.asc(nulls_last=nulls_last), "id")
+
+
+def _by_meaning(focus: Focus, text: str) -> dict[str, float]:
+    owners = filter(None, [focus.owner]) if focus.user_id else focus.users()[:USERS_BY_MEANING]
+    query, hits = build_query(get_encoder(), text), []
+    for owner in owners:
+        with open_store(owner) as store:
+            hits += store.index.search(query, MOST_BY_MEANING, now=timezone.now().timestamp())
+    best = sorted(hits, key=lambda hit: -hit.score)[:MOST_BY_MEANING]
+    return {hit.id: hit.score for hit in best if hit.score >= MIN_SCORE}

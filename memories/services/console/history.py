@@ -1,0 +1,96 @@
+"""One fact's story, and the traces of selects."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from memories.errors import NotFound
+from memories.models import Features, Memory, Verdict
+from memories.models.activity import SHARED, Trace
+from memories.services import traces
+from memories.services.access import Access
+from memories.services.console.focus import Focus
+from memories.services.reading import find_memory
+from memories.services.store import current_features, open_store
+
+MOST_VERDICTS = 50
+MOST_LISTED = 8
+SELECTS_SEARCHED = 5_000
+
+
+class Scored(NamedTuple):
+    memory: Memory
+    score: float
+
+
+@dataclass(frozen=True)
+class Story:
+    memory: Memory
+    verdicts: list[Verdict]
+    superseded: list[Memory]
+    successor: Memory | None
+    selects: list[Trace]
+
+
+def story_of(access: Access, memory_id: UUID) -> Story:
+    memory = find_memory(access, memory_id)
+    successor_id = memory.superseded_by_id or memory.suspected_by_id
+    related = Memory.objects.filter(Q(superseded_by=memory) | Q(id=successor_id or memory.id))
+    facts = sorted(related[: MOST_LISTED + 1], key=lambda fact: fact.recency, reverse=True)
+    return Story(
+        memory,
+        verdicts=list(memory.verdicts.order_by("-pk")[:MOST_VERDICTS]),
+        superseded=[fact for fact in facts if fact.superseded_by_id == memory.id],
+        successor=next((fact for fact in facts if fact.id == successor_id), None),
+        selects=list(_selects_of(memory)[:MOST_LISTED]),
+    )
+
+
+def neighbours_of(access: Access, memory_id: UUID) -> list[Scored]:
+    """The user's active facts that are closest to this one, each with its cosine."""
+    memory = find_memory(access, memory_id)
+    version, data = Features.objects.filter(memory=memory).values_list("version", "data").first() or (
+        None,
+        None,
+    )
+    features = current_features(memory.text, version, data)
+    with open_store(memory.owner) as store:
+        nearest = dict(store.index.nearest(features, MOST_LISTED))
+    nearest.pop(str(memory.id), None)
+    return _scored(nearest)
+
+
+def recent_traces(focus: Focus) -> QuerySet[Trace]:
+    return focus.narrow(_unexpired()).select_related("owner").order_by("-pk")
+
+
+def find_trace(access: Access, trace_id: int) -> Trace:
+    trace = access.visible(_unexpired()).select_related("owner").filter(pk=trace_id).first()
+    if trace is None:
+        raise NotFound("No such trace. Traces go after 7 days, or when one of the user's facts is forgotten.")
+    return trace
+
+
+def returned_by(trace: Trace) -> list[Scored]:
+    return _scored(dict(list(trace.scores.items())[:200]))
+
+
+def _scored(scores: dict[str, float]) -> list[Scored]:
+    found = [Scored(memory, scores[str(memory.id)]) for memory in Memory.objects.filter(id__in=scores)]
+    return sorted(found, key=lambda each: -each.score)
+
+
+def _unexpired() -> QuerySet[Trace]:
+    return Trace.objects.exclude(created_at__lt=timezone.now() - traces.KEPT)
+
+
+def _selects_of(memory: Memory) -> QuerySet[Trace]:
+    own, shared = (
+        Trace.objects.filter(whose).order_by("-pk").values("pk")[:SELECTS_SEARCHED]
+        for whose in (Q(owner=memory.owner_id), SHARED & Q(space=memory.space_id))
+    )
+    recent = _unexpired().filter(Q(pk__in=own) | Q(pk__in=shared))
+    return recent.filter(selected__contains=str(memory.id)).order_by("-pk")

@@ -74,10 +74,14 @@ class Caller:
 
 @cache
 def _sentences() -> list[str]:
-    rows = [
-        row for path in sorted((ROOT / "training" / "data").glob("pairs*.jsonl")) for row in read_jsonl(path)
-    ]
-    sentences = sorted({row[side] for row in rows for side in ("old", "new") if len(row[side]) >= 30})
+    """Facts from the training data, without the newer texts that were written to contradict them."""
+    data = ROOT / "training" / "data"
+    texts = {row["old"] for path in data.glob("pairs*.jsonl") for row in read_jsonl(path)}
+    texts |= {fact for row in read_jsonl(data / "stable-stores.jsonl") for fact in row["facts"]}
+    texts |= {
+        row["text"] for path in data.glob("durability*.jsonl") for row in read_jsonl(path) if row["durable"]
+    }
+    sentences = sorted(texts)
     random.Random(0).shuffle(sentences)
     return sentences
 

@@ -21,6 +21,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    if {"db", "transactional_db", "live_server"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.database)
+
+
 @pytest.fixture
 def access(transactional_db):
     """Full access to the default space of the test database."""

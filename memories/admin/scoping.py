@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import admin, messages
@@ -13,19 +13,32 @@ from memories.models import Membership, Space
 from memories.services.access import Access, spaces_of
 
 
+class Reach(NamedTuple):
+    visible: list[Space]
+    operated: set[int]
+
+
+def _reach(request: Any) -> Reach:
+    """Read once a request, since the admin asks about permissions dozens of times."""
+    if not hasattr(request, "memory_reach"):
+        visible = list(spaces_of(request.user))
+        if request.user.is_superuser:
+            operated = {space.pk for space in visible}
+        else:
+            memberships = Membership.objects.filter(user=request.user, role=Membership.Role.OPERATOR)
+            operated = set(memberships.values_list("space_id", flat=True))
+        request.memory_reach = Reach(visible, operated)
+    return request.memory_reach
+
+
 def visible_spaces(request: HttpRequest) -> list[Space]:
-    if not hasattr(request, "_memory_spaces"):
-        request._memory_spaces = list(spaces_of(request.user))  # type: ignore[attr-defined]
-    return request._memory_spaces  # type: ignore[attr-defined]
+    return _reach(request).visible
 
 
 def operates(request: HttpRequest, space_pk: int | None = None) -> bool:
     """Whether this person may change that space or, with none given, any space."""
-    user: Any = request.user
-    if user.is_superuser:
-        return True
-    memberships = Membership.objects.filter(user=user, role=Membership.Role.OPERATOR)
-    return (memberships if space_pk is None else memberships.filter(space=space_pk)).exists()
+    operated = _reach(request).operated if request.user.is_authenticated else set()
+    return bool(operated) if space_pk is None else space_pk in operated
 
 
 class SpaceFilter(admin.SimpleListFilter):

@@ -20,10 +20,6 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
     def active(self) -> Self:
         return self.filter(status=Status.ACTIVE)
 
-    def holding_key(self, *keys: str) -> Self:
-        # The second condition lets the database use the partial index.
-        return self.active().filter(key__in=keys, key__gt="")
-
     def expired(self) -> Self:
         return self.active().filter(pinned=False, expires_at__isnull=False, expires_at__lte=timezone.now())
 
@@ -107,6 +103,11 @@ class Memory(models.Model):
             models.Index(fields=["owner", "status", "created_at", "id"], name="memories_of_user"),
             models.Index(fields=["space", "status", "created_at", "id"], name="memories_of_space"),
             models.Index(fields=["owner", "status", "key"], condition=Q(key__gt=""), name="memories_keyed"),
+            # These two hold every column that the dashboard's histograms and sorted lists read.
+            models.Index(fields=["space", "status", "durability", "id", "owner"], name="memories_durability"),
+            models.Index(
+                fields=["space", "status", "eviction_score", "id", "owner"], name="memories_eviction"
+            ),
             models.Index(fields=["owner"], condition=Q(pinned=True), name="memories_pins"),
             models.Index(fields=["space"], condition=Q(review__gt=""), name="memories_flagged"),
             *(

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from django.db.models import Model, QuerySet
 
 from memories.errors import Forbidden, InvalidInput, NotFound
-from memories.models import Membership, Memory, Owner, Space
+from memories.models import Membership, Memory, Owner, Space, lookups
 from memories.models.memory import MemoryQuerySet
 
 Rows = TypeVar("Rows", bound=QuerySet[Model, Any])
@@ -81,10 +81,7 @@ class Access:
         return next(iter(self.find_owners([user_id])), None)
 
     def find_owners(self, user_ids: Iterable[str | None]) -> list[Owner]:
-        readers = dict.fromkeys(map(self.reader, user_ids))
-        return [
-            owner for user_id in readers for owner in Owner.objects.filter(space=self.space, user_id=user_id)
-        ]
+        return lookups.owners_named(self.space.pk, [*map(self.reader, user_ids)])
 
 
 def spaces_of(user: Any) -> QuerySet[Space]:

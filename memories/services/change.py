@@ -8,24 +8,24 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from memories import limits
 from memories.errors import Conflict, LimitExceeded
-from memories.models import Features, Memory, Owner, Review, Space, Status, Verdict
+from memories.models import Features, Memory, Owner, Review, Space, Status, Verdict, lookups
 from memories.models.fields import ordered_uuid
+from memories.models.prepared import write_rows
 from memories.search import features_version
 from memories.services.access import Access
 from memories.services.runtime import get_encoder
 
 Action = Verdict.Action
 
-MUTABLE_FIELDS = [
-    field.name
+MUTABLE_COLUMNS = tuple(
+    field.column
     for field in Memory._meta.concrete_fields
-    if field.name not in {"id", "text", "digest", "owner"}
-]
+    if field.column and field.name not in {"id", "space", "owner", "text", "digest", "key"}
+)
 IDS_PER_QUERY = 5_000
 AS_CURRENT: dict[str, Any] = {
     "status": Status.ACTIVE,
@@ -51,7 +51,9 @@ class Grounds:
 
 def lock_owner(space: Space, user_id: str) -> Owner:
     """Take the user's write lock until the transaction ends."""
-    return Owner.objects.select_for_update().get_or_create(space=space, user_id=user_id)[0]
+    while not (found := lookups.locked_owner(space.pk, user_id)):
+        Owner.objects.get_or_create(space=space, user_id=user_id)
+    return found[0]
 
 
 def in_chunks(ids: Iterable[Any]) -> Iterator[list[Any]]:
@@ -79,7 +81,7 @@ class Change:
         self._reviews: dict[tuple[UUID, str, str], Review] = {}
         self._flags_to_refresh: set[UUID] = set()
 
-    def load(self, rows: QuerySet[Memory]) -> list[Memory]:
+    def load(self, rows: Iterable[Memory]) -> list[Memory]:
         """The locked users' facts among `rows`, with whatever this change has already done to them."""
         loaded = []
         for row in rows:
@@ -95,13 +97,18 @@ class Change:
             self.load(Memory.objects.filter(id__in=chunk))
         return {str(id_): self._facts[id_] for id_ in wanted if id_ in self._facts}
 
+    def has_retired(self, memory_id: str) -> bool:
+        """Whether this change has seen that the fact is not active."""
+        memory = self._facts.get(UUID(memory_id))
+        return memory is not None and not memory.is_active
+
     def key_holder(self, owner: Owner, key: str) -> Memory | None:
         """The active fact with this key."""
         if not key:
             return None
         if (owner.pk, key) not in self._keys_read:
             self._keys_read.add((owner.pk, key))
-            self.load(Memory.objects.holding_key(key).filter(owner=owner))
+            self.load(lookups.key_holders(owner.pk, [key]))
         return next((memory for memory in self._keyed[owner.pk, key].values() if memory.is_active), None)
 
     def add(self, memory: Memory, features: bytes) -> None:
@@ -222,8 +229,8 @@ class Change:
         if any(owner.active_count > limits.ACTIVE_FACTS for owner in self.owners.values()):
             raise LimitExceeded(f"A user may have at most {limits.ACTIVE_FACTS:,} active facts.")
         self._save_facts()
-        Features.objects.bulk_create(self._features)
-        Verdict.objects.bulk_create(self._verdicts)
+        write_rows(self._features)
+        write_rows(self._verdicts)
         Review.objects.bulk_create(
             self._reviews.values(),
             update_conflicts=True,
@@ -232,8 +239,7 @@ class Change:
         )
         self._derive_flags()
         self._save_facts()
-        for owner in self.owners.values():
-            owner.save(update_fields=["revision", "active_count"])
+        write_rows(self.owners.values(), or_update=("revision", "active_count"))
 
     def _track(self, memory: Memory) -> Memory:
         memory = self._facts.setdefault(memory.id, memory)
@@ -246,9 +252,7 @@ class Change:
         self._unsaved[memory.id] = memory
 
     def _save_facts(self) -> None:
-        Memory.objects.bulk_create(
-            self._unsaved.values(), update_conflicts=True, unique_fields=["id"], update_fields=MUTABLE_FIELDS
-        )
+        write_rows(self._unsaved.values(), or_update=MUTABLE_COLUMNS)
         self._unsaved = {}
 
     def _derive_flags(self) -> None:

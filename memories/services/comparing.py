@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memories.judges.base import Relation
-from memories.models import Memory, Review
+from memories.models import Memory, Review, Space
 from memories.search import extract, split_sentences
 from memories.services.change import Action, Change, Grounds, in_chunks
 from memories.services.reasons import compared
@@ -41,6 +41,10 @@ def strongest(known: Relation | None, relation: Relation, *, whole: bool) -> Rel
     return Relation(
         max(known.supersedes, relation.supersedes), relation.restates if whole else known.restates
     )
+
+
+def matters(relation: Relation, space: Space) -> bool:
+    return relation.supersedes >= space.flag_threshold or relation.restates >= RESTATEMENT_THRESHOLD
 
 
 def settled_cases(memory_ids: Iterable[object]) -> set[tuple[str, str]]:

@@ -5,12 +5,13 @@ import secrets
 import time
 from typing import Annotated
 
+from django.db import DEFAULT_DB_ALIAS
 from django.utils import timezone
 from pydantic import Field
 
 from memories import limits
 from memories.errors import InvalidInput, NotFound, RateLimited, Unauthorized
-from memories.models import ApiKey
+from memories.models import ApiKey, Space, lookups
 from memories.services import shared_cache
 from memories.services.access import Access
 from memories.services.inputs import ForUser, Name
@@ -55,10 +56,11 @@ def revoke_key(access: Access, prefix: str) -> None:
 
 def authenticate(token: str) -> Access:
     """Admit one request made with `token`."""
-    try:
-        key = ApiKey.objects.select_related("space").get(hashed=_hash(token), revoked_at=None)
-    except ApiKey.DoesNotExist:
-        raise Unauthorized("The API key is unknown or revoked.") from None
+    found = lookups.working_key(_hash(token))
+    if not found:
+        raise Unauthorized("The API key is unknown or revoked.")
+    (key,) = found
+    space = Space.from_db(DEFAULT_DB_ALIAS, lookups.SPACE_COLUMNS, key[: len(lookups.SPACE_COLUMNS)])
     if shared_cache.count(f"rate:{key.prefix}:{int(time.time())}", seconds=2) > key.rate_limit:
         raise RateLimited(f"This key is limited to {key.rate_limit} requests a second.")
-    return Access(key.space, f"key:{key.name}", key.user_id or None, tuple(key.granted_users), key.read_only)
+    return Access(space, f"key:{key.name}", key.user_id or None, tuple(key.granted_users), key.read_only)

@@ -23,8 +23,8 @@ from memories.services.stopwatch import Stopwatch
 
 logger = logging.getLogger(__name__)
 
-# Facts are seldom shorter than this, so a budget's worth of them is enough to shortlist.
-SHORT_FACT_TOKENS = 12
+# A larger budget gets a longer shortlist, at about this many tokens a fact.
+TYPICAL_FACT_TOKENS = 20
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def score_facts(access: Access, request: SelectRequest) -> Scoring:
     stopwatch = Stopwatch()
     owners = access.find_owners([request.user_id, *(request.also_from or ())])
     floor = next(s for s in (request.min_score, access.space.min_score, MIN_SCORE) if s is not None)
-    size = _shortlist_size(request, sum(owner.active_count for owner in owners))
+    size = shortlist_size(request, sum(owner.active_count for owner in owners))
     query = build_query(get_encoder(), request.state) if size else None
     contenders = shortlist(owners, query, request, size, timezone.now()) if query else {}
     usage, degraded = _judge(request, [c for c in contenders.values() if not c.fact.pinned])
@@ -123,13 +123,13 @@ def fit(scoring: Scoring, request: SelectRequest) -> Selection:
     )
 
 
-def _shortlist_size(request: SelectRequest, stored: int) -> int:
+def shortlist_size(request: SelectRequest, stored: int) -> int:
     whole_store_limit = get_judge().whole_store_limit
     if request.exhaustive or stored <= whole_store_limit:
         return stored
     if whole_store_limit:
         return request.max_questions_per_call or config().questions_per_call
-    return min(stored, max(SHORTLIST, request.limit or 0, (request.token_budget or 0) // SHORT_FACT_TOKENS))
+    return min(stored, max(SHORTLIST, request.limit or 0, (request.token_budget or 0) // TYPICAL_FACT_TOKENS))
 
 
 def _judge(request: SelectRequest, contenders: list[Contender]) -> tuple[Usage, bool]:

@@ -11,6 +11,7 @@ from memories.errors import ConfigError
 from memories.judges.base import Judge
 from memories.judges.local.judge import LocalJudge
 from memories.services.shared_cache import JudgeAnswers
+from memories.services.waiting import RemoteJudge
 from memories.tokens import TokenEstimator
 
 
@@ -31,12 +32,8 @@ def get_judge() -> Judge:
     # Imported here so that the default judge doesn't pay for an HTTP client.
     from memories.judges.jev import JevJudge
 
-    return JevJudge.from_environment(
-        os.environ,
-        questions_per_call=config().questions_per_call,
-        retries=config().retries,
-        cache=JudgeAnswers(),
-    )
+    options = {"questions_per_call": config().questions_per_call, "retries": config().retries}
+    return RemoteJudge(JevJudge.from_environment(os.environ, **options, cache=JudgeAnswers()))
 
 
 @cache

@@ -1,26 +1,19 @@
 """One user's active facts in memory: their index, and what a reply needs of each."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import fields
 from datetime import datetime
-from itertools import islice
 from typing import Any, NamedTuple
 
 import orjson
 
-from memories.models import Memory, Owner, Status
+from memories.models import Owner, Status, lookups
 from memories.search import Entry, Index, extract, features_version
 from memories.services.facts import Fact, optional_id, snapshot
 from memories.services.index_cache import Shelf, opened
 from memories.services.runtime import get_encoder
 
-ROWS_PER_READ = 2_000
 BYTES_PER_FACT = 1_000  # The Python objects of one fact, apart from its text and metadata.
-COLUMNS = [
-    *(field.name for field in fields(Fact) if field.name not in {"user_id", "superseded_by"}),
-    *("superseded_by_id", "suspected_by_id", "twin_id", "position", "features__version", "features__data"),
-]
 
 
 class Held(NamedTuple):
@@ -68,17 +61,14 @@ class Store(Shelf):
         return self.index.nbytes + self._held_bytes
 
     def catch_up(self, owner: Owner) -> None:
-        is_new = self.revision < 0 and not self.held
-        changed = Memory.objects.filter(owner=owner, revision__gt=self.revision)
-        if is_new:
-            changed = changed.active()
-        rows: Iterator[Any] = changed.values_list(*COLUMNS, named=True).iterator(ROWS_PER_READ)
-        while chunk := list(islice(rows, ROWS_PER_READ)):
-            self._remove([str(row.id) for row in chunk if row.status != Status.ACTIVE])
-            self.index.put([self._hold(row, owner) for row in chunk if row.status == Status.ACTIVE])
-        if not is_new:
-            forgotten = owner.tombstones.filter(revision__gt=self.revision)
-            self._remove([str(id_) for id_ in forgotten.values_list("memory_id", flat=True)])
+        revision = self.revision
+        while rows := lookups.facts_changed_since(owner.pk, revision):
+            self._remove([str(row.id) for row in rows if row.status != Status.ACTIVE])
+            self.index.put([self._hold(row, owner) for row in rows if row.status == Status.ACTIVE])
+            revision = rows[-1].revision
+            if len(rows) < lookups.CHANGES_PER_READ:
+                break
+        self._remove([str(row.memory_id) for row in lookups.facts_forgotten_since(owner.pk, self.revision)])
 
     def _hold(self, row: Any, owner: Owner) -> Entry:
         fact = snapshot(row, owner.user_id)

@@ -53,7 +53,7 @@ def compact_for(access: Access, request: CompactRequest) -> Compaction:
     return Compaction(evicted, flagged, kept, plan.scores, usage, ms)
 
 
-def carry_out(change: Change, plan: Plan) -> tuple[list[Fact], list[Fact]]:
+def carry_out(change: Change, plan: Plan, *, may_evict: bool = True) -> tuple[list[Fact], list[Fact]]:
     """Apply a plan to the store as it is now, and return the evicted and the flagged facts.
 
     Whatever was pinned, forgotten, said again or settled since the survey is left alone.
@@ -74,7 +74,7 @@ def carry_out(change: Change, plan: Plan) -> tuple[list[Fact], list[Fact]]:
     ]
     threshold = change.access.space.evict_threshold
     condemned = {finding.memory_id for finding in findings if finding.relation.supersedes >= threshold}
-    may_evict = len(condemned) <= max(BRAKE_FACTS, BRAKE_SHARE * (len(plan.scores) + len(plan.pinned)))
+    may_evict &= len(condemned) <= max(BRAKE_FACTS, BRAKE_SHARE * (len(plan.scores) + len(plan.pinned)))
 
     for memory in facts.values():
         evict_if_expired(change, memory)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from memories.judges.base import Relation, Usage
 from memories.screening import mask_secrets
 from memories.services.access import Access
-from memories.services.comparing import RESTATEMENT_THRESHOLD, settled_cases, strongest
+from memories.services.comparing import matters, settled_cases, strongest
 from memories.services.evict.questions import Question, about_facts, about_state, open_doubts, statement_in
 from memories.services.inputs import CompactRequest
 from memories.services.runtime import get_judge
@@ -68,7 +68,7 @@ def survey(access: Access, request: CompactRequest, progress: Progress | None = 
     scores |= dict.fromkeys(unpinned.keys() - judged.keys(), 1.0)
 
     doubted = {(doubt.memory_id, doubt.cause) for doubt in doubts}
-    findings = [f for f in findings if _matters(f, space.flag_threshold) or (f.memory_id, f.cause) in doubted]
+    findings = [f for f in findings if matters(f.relation, space) or (f.memory_id, f.cause) in doubted]
     touched = unchecked | (unpinned.keys() - judged.keys())
     touched |= {id_ for finding in findings for id_ in (finding.memory_id, finding.other_id) if id_}
     positions = {
@@ -81,10 +81,6 @@ def survey(access: Access, request: CompactRequest, progress: Progress | None = 
         judge=judge, stamp=stamp, pinned=pinned, scores=scores, findings=findings, positions=positions
     )
     return plan, usage
-
-
-def _matters(finding: Finding, flag_threshold: float) -> bool:
-    return finding.relation.supersedes >= flag_threshold or finding.relation.restates >= RESTATEMENT_THRESHOLD
 
 
 def _ask(

@@ -11,7 +11,7 @@ from memories.services.change import AS_CURRENT, Action, Change, Grounds
 from memories.services.editing import merged_labels
 from memories.services.facts import Fact, snapshot
 from memories.services.inputs import Imported
-from memories.services.write.drafts import Draft, digests_of, group_by_user, is_echo, naming
+from memories.services.write.drafts import Draft, group_by_user, is_echo, naming, stored_like
 from memories.services.write.supersession import Supersession
 
 PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
@@ -49,14 +49,11 @@ def _result(outcome: Outcome, memory: Memory | None, reason: str, superseded: An
 class _Admission:
     def __init__(self, change: Change, drafts: list[Draft]) -> None:
         self.change = change
-        self.supersession = Supersession(change, drafts)
+        self.supersession = Supersession(change)
         self.known: dict[tuple[str, str], dict[str, Memory]] = defaultdict(dict)
         for user_id, own in group_by_user(drafts).items():
-            for chunk in digests_of(own):
-                for memory in change.load(
-                    Memory.objects.filter(owner=change.owners[user_id], digest__in=chunk)
-                ):
-                    self.known[user_id, memory.digest][memory.key] = memory
+            for memory in change.load(stored_like(change.owners[user_id], own)):
+                self.known[user_id, memory.digest][memory.key] = memory
 
     def admit(self, draft: Draft) -> Remembered:
         owner = self.change.owners[draft.user_id]

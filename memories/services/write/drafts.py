@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
@@ -13,7 +13,7 @@ from django.utils.functional import cached_property
 
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
-from memories.models import Memory, Owner, Status
+from memories.models import Memory, Owner, Status, lookups
 from memories.models.fields import digest, ordered_uuid
 from memories.screening import find_secret
 from memories.search import extract
@@ -102,10 +102,11 @@ def group_by_user(drafts: Sequence[Draft]) -> dict[str, list[Draft]]:
     return by_user
 
 
-def digests_of(drafts: Sequence[Draft]) -> Iterator[list[str]]:
-    """The digests under which these texts, or the facts that they echo, could be stored."""
+def stored_like(owner: Owner, drafts: Sequence[Draft]) -> Iterator[Memory]:
+    """The user's facts that have one of these texts, or a text that one of them echoes."""
     echoed = (echoed for draft in drafts if draft.echo for echoed in draft.echo.digests)
-    return in_chunks({*(draft.digest for draft in drafts), *echoed})
+    for digests in in_chunks({*(draft.digest for draft in drafts), *echoed}):
+        yield from lookups.facts_with_digests(owner.pk, digests)
 
 
 def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> Draft:
@@ -129,17 +130,11 @@ def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> D
 
 def _look_up(owner: Owner | None, drafts: list[Draft]) -> None:
     """Decide which of one user's candidates the judge must see."""
-    known: dict[tuple[str, str], Any] = {}
+    known: dict[tuple[str, str], Memory] = {}
     held_keys: set[str] = set()
     if owner is not None:
-        for chunk in digests_of(drafts):
-            rows = Memory.objects.filter(owner=owner, digest__in=chunk)
-            for row in rows.values_list("id", "digest", "key", "status", "suspected_by_id", named=True):
-                known[row.digest, row.key] = row
-        if keys := {draft.key for draft in drafts if draft.key}:
-            held_keys = set(
-                Memory.objects.holding_key(*keys).filter(owner=owner).values_list("key", flat=True)
-            )
+        known = {(row.digest, row.key): row for row in stored_like(owner, drafts)}
+        held_keys = {row.key for row in lookups.key_holders(owner.pk, [d.key for d in drafts if d.key])}
     stored_digests = {row.digest for row in known.values() if row.status != Status.REJECTED}
 
     ids: dict[tuple[str, str], UUID] = {identity: row.id for identity, row in known.items()}

@@ -3,7 +3,7 @@
 from memories.judges.base import Relation
 from memories.models import Memory
 from memories.services.change import Action, Change, Grounds
-from memories.services.comparing import act_on, settled_cases, strongest
+from memories.services.comparing import act_on, matters, settled_cases, strongest
 from memories.services.editing import supersede
 from memories.services.runtime import get_judge
 from memories.services.second_opinion import ask_second_opinion
@@ -14,26 +14,24 @@ SAME_KEY = "Superseded by a newer fact with the same key."
 
 
 class Supersession:
-    def __init__(self, change: Change, drafts: list[Draft]) -> None:
+    def __init__(self, change: Change) -> None:
         self.change = change
         self.flagged: list[Memory] = []
-        matches = [match for draft in drafts for answers in draft.matches for match in answers]
-        self.facts = change.by_id(match.neighbour_id for match in matches)
-        in_doubt = {
-            m.neighbour_id for m in matches if m.relation.supersedes >= change.access.space.flag_threshold
-        }
-        self.settled = settled_cases(in_doubt)
 
     def settle(self, draft: Draft, memory: Memory, key_holder: Memory | None) -> list[Memory]:
         """Return the facts that `memory` evicted."""
-        self.facts[str(memory.id)] = memory
         if key_holder is not None:
             return self._by_key(memory, key_holder)
-        superseded = []
-        for (neighbour_id, neighbour_is_older), relation in self._relations(draft).items():
-            neighbour = self.facts[neighbour_id]
+        relations = self._relations(draft)
+        if not relations:
+            return []
+        neighbours = self.change.by_id(neighbour_id for neighbour_id, _ in relations)
+        settled, superseded = settled_cases([memory.id, *neighbours]), []
+        for (neighbour_id, neighbour_is_older), relation in relations.items():
+            if (neighbour := neighbours.get(neighbour_id)) is None:
+                continue
             older, newer = (neighbour, memory) if neighbour_is_older else (memory, neighbour)
-            if (str(older.id), newer.digest) in self.settled or not newer.is_active:
+            if (str(older.id), newer.digest) in settled or not newer.is_active:
                 continue
             action = act_on(self.change, older, newer, relation, cause=newer.digest, judge=get_judge().name)
             if action == Action.FLAGGED:
@@ -55,16 +53,15 @@ class Supersession:
         return [holder]
 
     def _relations(self, draft: Draft) -> dict[tuple[str, bool], Relation]:
-        """The answers on the nearest facts that are still active, strongest first."""
+        """The answers that call for action on the nearest facts still standing, strongest first."""
         relations: dict[tuple[str, bool], Relation] = {}
         for answers in draft.matches:
-            standing = [
-                m for m in answers if m.neighbour_id in self.facts and self.facts[m.neighbour_id].is_active
-            ]
+            standing = [match for match in answers if not self.change.has_retired(match.neighbour_id)]
             for match in standing[:NEIGHBOURS]:
                 pair = (match.neighbour_id, match.neighbour_is_older)
                 relations[pair] = strongest(
                     relations.get(pair), match.relation, whole=len(draft.matches) == 1
                 )
         # A fact that is itself out of date must go before it can evict anything.
-        return dict(sorted(relations.items(), key=lambda item: (item[0][1], -item[1].supersedes)))
+        ordered = sorted(relations.items(), key=lambda item: (item[0][1], -item[1].supersedes))
+        return {pair: relation for pair, relation in ordered if matters(relation, self.change.access.space)}

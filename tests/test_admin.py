@@ -1,0 +1,122 @@
+from urllib.parse import urlencode
+
+import pytest
+from django.contrib.auth import get_user_model
+
+from memories.models import Memory, Space, Verdict
+from tests.support.browser import client_of, member
+from tests.support.storage import stored_anywhere
+
+FACTS = "/admin/memories/memory/"
+
+
+def staff(person):
+    person.is_staff = True
+    person.save()
+    return client_of(person)
+
+
+@pytest.fixture
+def admin(access):
+    return staff(member(access.space))
+
+
+def act(client, action, *memories, **form):
+    chosen = [memory["id"] for memory in memories]
+    return client.post(FACTS, {"action": action, "_selected_action": chosen, **form}, follow=True)
+
+
+def test_search_and_filters(admin, agent):
+    agent.store("Likes <b>tea</b>", tags=["drink"])
+    agent.remember("Keeps bees", user_id="noor", pin=True)
+
+    def found(**query):
+        return [memory.text for memory in admin.get(FACTS, query).context["cl"].result_list]
+
+    assert found(q="TEA") == found(q="tag:drink") == ["Likes <b>tea</b>"]
+    assert found(q="user:noor") == found(pinned__exact=1) == ["Keeps bees"]
+    assert found(status__exact="evicted") == found(review="flagged") == []
+    assert "<b>tea" not in admin.get(FACTS).text
+
+
+def test_bulk_actions_go_through_the_services(admin, agent):
+    tea, bees = agent.store("Likes tea"), agent.store("Keeps bees")
+
+    act(admin, "pin", tea)
+    assert "Skipped 1 fact: The fact is pinned" in act(admin, "evict", tea, bees).text
+    assert agent.selected("bees and tea") == ["Likes tea"]
+    act(admin, "unpin", tea)
+    act(admin, "restore", bees)
+    act(admin, "tag", tea, bees, tags="home, old", confirmed=1)
+    act(admin, "set_expiry", bees, expires_at="2999-01-01T00:00", confirmed=1)
+
+    assert agent.texts(tag="old") == ["Likes tea", "Keeps bees"]
+    assert (agent.memory(tea)["pinned"], agent.memory(bees)["expires_at"]) == (False, "2999-01-01T00:00:00Z")
+    assert Verdict.objects.filter(actor="operator:mira").count() == 7
+
+
+def test_a_secret_cannot_be_a_tag(admin, agent):
+    response = act(admin, "tag", agent.store("Likes tea"), tags="password is plum-Kettle-58", confirmed=1)
+
+    assert "credential" in response.text
+    assert not stored_anywhere("plum-Kettle")
+
+
+def test_forgetting_asks_first_and_can_take_every_match(admin, agent):
+    first, _ = agent.store("Takes quetiapine"), agent.store("Takes lamotrigine")
+
+    assert "2 selected" in act(admin, "forget", first, select_across=1).text
+    assert Memory.objects.count() == 2
+    act(admin, "forget", first, select_across=1, confirmed=1)
+    assert not stored_anywhere("quetiapine")
+    assert Memory.objects.count() == 0
+
+
+def test_text_is_read_only_even_for_a_superuser(agent):
+    root = staff(get_user_model().objects.create_superuser("root"))
+    page = f"{FACTS}{agent.store('Likes tea')['id']}/"
+
+    assert "Forced, so not judged." in root.get(f"{page}change/").text
+    assert root.post(f"{page}change/", {"text": "Likes coffee"}).status_code == 403
+    assert root.post(f"{page}delete/", {"post": "yes"}).status_code == 403
+    assert root.get(f"/admin/memories/space/{Space.objects.get().pk}/change/").status_code == 200
+
+
+def test_operators_see_only_their_spaces(admin, new_agent):
+    other = new_agent("hidden")
+    memory = other.store("Keeps bees")
+
+    for path in (
+        FACTS,
+        f"{FACTS}{memory['id']}/change/",
+        "/admin/memories/space/",
+        "/admin/memories/apikey/",
+    ):
+        page = admin.get(path, follow=True).text
+        assert "Keeps bees" not in page
+        assert ">hidden<" not in page
+    act(admin, "evict", memory)
+    assert other.texts() == ["Keeps bees"]
+
+
+def test_a_viewer_changes_nothing(access, agent):
+    memory, person = agent.store("Likes tea"), member(access.space, "viewer")
+    viewer = staff(person)
+    act(viewer, "evict", memory)
+    person.memory_memberships.create(space=Space.objects.create(name="own"))
+    act(viewer, "evict", memory)
+
+    assert agent.texts() == ["Likes tea"]
+    assert viewer.post(f"/admin/memories/space/{access.space.pk}/change/", {}).status_code == 403
+
+
+def test_the_list_makes_a_fixed_number_of_queries(admin, agent, django_assert_max_num_queries):
+    for user in range(30):
+        agent.store("Likes tea", user_id=str(user))
+
+    with django_assert_max_num_queries(10):
+        admin.get(FACTS)
+
+
+def test_the_admin_uses_the_throttled_login(client, access):
+    assert client.get(FACTS, follow=True).redirect_chain[-1][0] == f"/login/?{urlencode({'next': FACTS})}"

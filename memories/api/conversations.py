@@ -1,3 +1,108 @@
-from ninja import Router
+from collections.abc import Iterator
+from itertools import chain
 
-router = Router()
+from django.db import DatabaseError
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from ninja import Query, Router
+
+from memories.api.edge import Error, ErrorDetail, Request, query_of, replies, reply
+from memories.errors import JevMemoryError, StorageError
+from memories.services.conversations import reading, removal
+from memories.services.conversations.appending import Appended, append_for
+from memories.services.conversations.context import Context, context_for
+from memories.services.conversations.generating import Generated, Generation
+from memories.services.conversations.inputs import (
+    AppendRequest,
+    ContextRequest,
+    ConversationsRequest,
+    GenerateRequest,
+    HistoryRequest,
+)
+from memories.services.facts import to_json
+from memories.services.inputs import ForUser
+
+router = Router(tags=["conversations"])
+
+EVENTS = "text/event-stream"
+
+
+def _user(request: Request) -> str | None:
+    return ForUser.parse(**query_of(request)).user_id
+
+
+@router.get("/conversations", response=replies(reading.ConversationPage))
+def list_conversations(request: Request, query: Query[ConversationsRequest]) -> HttpResponse:
+    """A user's conversations, the most recently used first."""
+    return reply(reading.list_conversations(request.auth, **query_of(request)))
+
+
+@router.get("/conversations/{id}", response=replies(reading.StoredConversation))
+def get_conversation(request: Request, id: str, query: Query[ForUser]) -> HttpResponse:
+    return reply(reading.get_conversation(request.auth, id, _user(request)))
+
+
+@router.delete("/conversations/{id}", response=replies(None, 204))
+def delete_conversation(request: Request, id: str, query: Query[ForUser]) -> HttpResponse:
+    """Remove the conversation for good. Facts captured from it stay."""
+    removal.delete_conversation(request.auth, id, _user(request))
+    return HttpResponse(status=204)
+
+
+@router.post("/conversations/{id}/messages", response=replies(Appended))
+def append(request: Request, id: str, body: AppendRequest) -> HttpResponse:
+    """Add messages, starting or resuming the conversation. Credentials in them are masked."""
+    return reply(append_for(request.auth, id, body))
+
+
+@router.get("/conversations/{id}/messages", response=replies(reading.MessagePage))
+def history(request: Request, id: str, query: Query[HistoryRequest]) -> HttpResponse:
+    """Every original message, summarised or not."""
+    return reply(reading.history(request.auth, id, **query_of(request)))
+
+
+@router.delete("/conversations/{id}/messages/last", response=replies(reading.StoredMessage))
+def pop_message(request: Request, id: str, query: Query[ForUser]) -> HttpResponse:
+    """Remove the newest message and return it."""
+    return reply(removal.pop_message(request.auth, id, _user(request)))
+
+
+@router.post("/conversations/{id}/context", response=replies(Context))
+def context(request: Request, id: str, body: ContextRequest = ContextRequest()) -> HttpResponse:  # noqa: B008
+    """Working memory, semantic recall, the summary and recent turns, in one budget. It stores nothing."""
+    return reply(context_for(request.auth, id, body))
+
+
+@router.post(
+    "/conversations/{id}/generate",
+    response=replies(Generated),
+    openapi_extra={"responses": {200: {"content": {EVENTS: {"schema": {"type": "string"}}}}}},
+)
+def generate(request: Request, id: str, body: GenerateRequest) -> HttpResponseBase:
+    """Answer `input` with the configured chat model, and store both turns."""
+    generation = Generation(request.auth, id, body)
+    if not body.stream:
+        return reply(generation.whole())
+    pieces = generation.streamed()
+    # Waiting for the first piece lets a model that fails at once be reported with a status.
+    events = _events(chain([next(pieces)], pieces))
+    return StreamingHttpResponse(
+        events, EVENTS, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    )
+
+
+def _events(pieces: Iterator[str | Generated]) -> Iterator[bytes]:
+    try:
+        for piece in pieces:
+            yield _event({"delta": piece} if isinstance(piece, str) else {"done": True, **vars(piece)})
+    except JevMemoryError as error:
+        yield _event(Error(ErrorDetail(error.code, str(error))))
+    except DatabaseError:
+        yield _event(
+            Error(ErrorDetail(StorageError.code, "The database failed, so the turn was not stored."))
+        )
+
+
+def _event(data: object) -> bytes:
+    # Many readers of lines break at these too.
+    line = to_json(data).replace("\u2028".encode(), rb"\u2028").replace("\u2029".encode(), rb"\u2029")
+    return b"data: " + line.replace("\x85".encode(), rb"\u0085") + b"\n\n"

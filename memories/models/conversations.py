@@ -1,0 +1,141 @@
+"""Conversations, their messages, and what recall and capture derive from them."""
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from memories import limits
+from memories.models.fields import JSONField, ordered_uuid
+from memories.models.memory import Memory
+from memories.models.spaces import Owner, Space
+
+
+class Conversation(models.Model):
+    """Change it only through `memories.services.conversations`, which holds its user's lock."""
+
+    id = models.UUIDField(primary_key=True, default=ordered_uuid, editable=False)
+    space = models.ForeignKey(Space, models.PROTECT, related_name="conversations", db_index=False)
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="conversations", db_index=False)
+    public_id = models.CharField("conversation id", max_length=limits.NAME_CHARACTERS)
+    session_id = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
+    title = models.TextField(blank=True)
+    metadata = JSONField(default=dict, blank=True)
+    token_threshold = models.PositiveIntegerField(null=True, blank=True, help_text="Empty: the space's.")
+    archived = models.BooleanField(default=False)
+
+    message_count = models.IntegerField(default=0)
+    instruction_count = models.IntegerField(default=0, help_text="The system messages that it opens with.")
+    total_tokens = models.BigIntegerField(default=0)
+
+    summary = models.TextField(blank=True)
+    summary_writer = models.CharField(max_length=200, blank=True, help_text="A model, or how else it came.")
+    summarised_count = models.IntegerField(default=0, help_text="The summary covers this many messages.")
+    summarised_tokens = models.BigIntegerField(default=0)
+    last_summarised_id = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
+
+    revision = models.BigIntegerField(default=0, help_text="Moves with every change.")
+    removals = models.BigIntegerField(default=0, help_text="Moves when text is taken out.")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField("last activity", default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "public_id"], name="memories_one_chat")]
+        indexes = [
+            models.Index(fields=["owner", "updated_at", "id"], name="memories_chats_of_user"),
+            models.Index(fields=["space", "updated_at", "id"], name="memories_chats_of_space"),
+            models.Index(
+                fields=["owner", "updated_at"], condition=Q(archived=False), name="memories_open_chats"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        # Django writes this into the admin's log, where erasing would not reach a title.
+        return f"Conversation {self.id}"
+
+
+class Message(models.Model):
+    class Role(models.TextChoices):
+        SYSTEM = "system"
+        DEVELOPER = "developer"
+        USER = "user"
+        ASSISTANT = "assistant"
+        TOOL = "tool"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
+    public_id = models.CharField("message id", max_length=limits.NAME_CHARACTERS)
+    position = models.IntegerField(help_text="From 0, without gaps.")
+    turn = models.IntegerField(help_text="The position of the user's latest message, or -1 before any.")
+    role = models.CharField(max_length=9, choices=Role)
+    content = JSONField(null=True, blank=True)
+    name = models.TextField(blank=True)
+    tool_calls = JSONField(null=True, blank=True)
+    tool_call_id = models.TextField(blank=True)
+    metadata = JSONField(default=dict, blank=True)
+    timestamp = models.DateTimeField()
+    tokens = models.IntegerField()
+    masked = models.IntegerField(default=0, help_text="How many credentials were masked in it.")
+    withheld = JSONField(
+        default=list, blank=True, help_text="Digests of its sentences that restate a forgotten fact."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "position"], name="memories_message_order"),
+            models.UniqueConstraint(fields=["conversation", "public_id"], name="memories_one_message"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Message {self.pk}"
+
+
+class Passage(models.Model):
+    """What recall indexes and quotes: a short message whole, or one part of a long one."""
+
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="passages", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="passages")
+    part = models.SmallIntegerField()
+    text = models.TextField()
+    version = models.CharField(max_length=64, blank=True)
+    data = models.BinaryField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["owner", "id"], name="memories_passages_of_user")]
+
+    def __str__(self) -> str:
+        return f"Passage {self.pk}"
+
+
+class PassageRemoval(models.Model):
+    """Tells every worker's index when it last has to look for passages that are gone."""
+
+    owner = models.OneToOneField(Owner, models.CASCADE, primary_key=True, related_name="+")
+    revision = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Removal at revision {self.revision}"
+
+
+class Capture(models.Model):
+    """A fact, or a rejected candidate, whose text is one sentence of this message."""
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="captures", db_index=False)
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="captures")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["message", "memory"], name="memories_one_capture")]
+
+    def __str__(self) -> str:
+        return f"Capture {self.pk}"
+
+
+class Fingerprint(models.Model):
+    """A keyed hash of a forgotten fact, kept only under Mem0 recall, which could return a copy of it."""
+
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="fingerprints", db_index=False)
+    value = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "value"], name="memories_one_fingerprint")]
+
+    def __str__(self) -> str:
+        return f"Fingerprint {self.pk}"

@@ -1,21 +1,26 @@
 """Forgetting and erasing: the only actions that cannot be undone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
+from django.db.models import QuerySet
 
-from memories.errors import StorageError
 from memories.models import Correction, Job, Memory, Review, Tombstone
 from memories.models.memory import LINKS
-from memories.services import index_cache, jobs, traces
+from memories.services import traces
 from memories.services.access import Access
 from memories.services.change import Change, in_chunks, lock_owner
+from memories.services.conversations import window
+from memories.services.conversations.scrubbing import Scrub
 from memories.services.curation import in_batches
 from memories.services.inputs import ForUser
 from memories.services.lessons import corrections_changed
 from memories.services.reading import find_memory
+from memories.services.residue import leave_no_copy
+from memories.services.shared_cache import JudgeAnswers
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,12 @@ def forget(access: Access, memory_id: UUID | str) -> None:
 
 def forget_all(access: Access, memory_ids: Iterable[UUID | str]) -> int:
     """Remove these facts and their earlier edits from everywhere. Return how many went."""
-    counts = []
-    in_batches(access, memory_ids, lambda change, memories: counts.append(_forget(change, memories)))
+    access.require_write()
+    memory_ids, counts = list(memory_ids), []
+    seen = [memory for ids in in_chunks(memory_ids) for memory in access.memories().filter(id__in=ids)]
+    scrub = Scrub(_with_earlier_edits(seen, list).values())
+    in_batches(access, memory_ids, lambda change, memories: counts.append(_forget(change, memories, scrub)))
+    transaction.on_commit(scrub.finish)
     transaction.on_commit(leave_no_copy)
     return sum(counts)
 
@@ -42,16 +51,21 @@ def erase(access: Access, user_id: str | None = None) -> Erased:
     user_id = access.writer(ForUser.parse(user_id=user_id).user_id)
     with transaction.atomic():
         owner = lock_owner(access.space, user_id)
-        erased = Erased(facts=owner.memories.count(), conversations=0)
+        conversations = list(owner.conversations.values_list("pk", flat=True))
+        erased = Erased(facts=owner.memories.count(), conversations=len(conversations))
         if Correction.objects.filter(memory__owner=owner).exists():
             corrections_changed(access.space)
+        traces.purge([owner])
         owner.delete()
+    transaction.on_commit(partial(window.discard, conversations))
+    transaction.on_commit(JudgeAnswers.retire)
     transaction.on_commit(leave_no_copy)
     return erased
 
 
-def _forget(change: Change, memories: list[Memory]) -> int:
-    doomed = _with_earlier_edits(change, memories)
+def _forget(change: Change, memories: list[Memory], scrub: Scrub) -> int:
+    doomed = _with_earlier_edits(memories, change.load)
+    scrub.apply(change, doomed.values())
     for ids in in_chunks(doomed):
         _unlink(change, ids)
         if Correction.objects.filter(memory__in=ids).exists():
@@ -61,16 +75,20 @@ def _forget(change: Change, memories: list[Memory]) -> int:
         for memory in doomed.values()
     )
     traces.purge(change.owners.values())
+    # A compaction that is waiting to run holds its state.
+    Job.objects.filter(owner__in=change.owners.values(), payload__has_key="state").delete()
     change.delete(doomed.values())
     return len(doomed)
 
 
-def _with_earlier_edits(change: Change, memories: list[Memory]) -> dict[UUID, Memory]:
+def _with_earlier_edits(
+    memories: list[Memory], load: Callable[[QuerySet[Memory]], list[Memory]]
+) -> dict[UUID, Memory]:
     found: dict[UUID, Memory] = {}
     while memories:
         found |= {memory.id: memory for memory in memories}
-        earlier = Memory.objects.filter(edited_into__in=[memory.id for memory in memories])
-        memories = [memory for memory in change.load(earlier) if memory.id not in found]
+        earlier = (Memory.objects.filter(edited_into__in=ids) for ids in in_chunks(m.id for m in memories))
+        memories = [memory for rows in earlier for memory in load(rows) if memory.id not in found]
     return found
 
 
@@ -79,23 +97,3 @@ def _unlink(change: Change, ids: list[UUID]) -> None:
         for memory in change.load(Memory.objects.filter(**{f"{link}__in": ids})):
             change.assign(memory, **{f"{link}_id": None})
     change.refresh_flags(Review.objects.filter(other__in=ids).values_list("memory_id", flat=True))
-
-
-def leave_no_copy() -> None:
-    """Clear deleted text from this process's indexes and from SQLite's write-ahead log."""
-    index_cache.sweep()
-    if not _truncate_log():
-        jobs.enqueue(truncate_log_later, key="truncate-log")
-
-
-def truncate_log_later(job: Job) -> None:
-    if not _truncate_log():
-        raise StorageError("A long read is still holding the write-ahead log.")
-
-
-def _truncate_log() -> bool:
-    if connection.vendor != "sqlite":
-        return True
-    with connection.cursor() as cursor:
-        was_blocked, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    return not was_blocked

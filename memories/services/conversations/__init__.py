@@ -1,0 +1,1 @@
+"""Conversation memory: history, summaries, recall and the context built from them."""

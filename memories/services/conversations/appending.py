@@ -1,0 +1,203 @@
+"""Adding messages. Masking, encoding and judging come first; the write itself is short."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from memories.models.conversations import Conversation, Message, Passage
+from memories.screening import mask_secrets
+from memories.services import shared_cache
+from memories.services.access import Access
+from memories.services.change import Change, changing, in_chunks
+from memories.services.conversations import capture, content, passages, summaries, window
+from memories.services.conversations.inputs import (
+    AppendRequest,
+    Details,
+    ImportedConversation,
+    Named,
+    NewMessage,
+)
+from memories.services.conversations.reading import StoredMessage, message_snapshot
+from memories.services.editing import refuse_secrets
+from memories.services.runtime import get_estimator
+
+INSTRUCTING_ROLES = (Message.Role.SYSTEM, Message.Role.DEVELOPER)
+
+
+@dataclass(frozen=True)
+class Appended:
+    messages: list[StoredMessage]
+    added: int
+    masked: int
+    captured: list[capture.Captured]
+
+
+class Delivery:
+    """Messages on their way into one conversation."""
+
+    def __init__(self, access: Access, conversation_id: str, details: Details) -> None:
+        self.access, self.user_id = access, access.writer(details.user_id)
+        self.conversation_id = Named.parse(id=conversation_id).id
+        refuse_secrets([conversation_id, details.session_id])
+        given = {name: getattr(details, name) for name in Details.model_fields if name != "user_id"}
+        self._details, self._masked = mask_secrets({k: v for k, v in given.items() if v is not None})
+        self._messages: list[Message] = []
+        self._passages: list[Passage] = []
+        self._offers: list[capture.Offer] = []
+
+    def add(self, messages: Sequence[NewMessage], *, capturing: bool = False) -> None:
+        """The slow part. A retry skips it for the messages that arrived the first time."""
+        rows = [*map(_row, messages)]
+        self._messages += rows
+        existing = Message.objects.filter(
+            conversation__owner__space=self.access.space,
+            conversation__owner__user_id=self.user_id,
+            conversation__public_id=self.conversation_id,
+        )
+        new = _not_among(_stored(existing, [message.id for message in messages if message.id]), rows)
+        if capturing:
+            self._offers += capture.prepare_offers(self.access, self.user_id, self.conversation_id, new)
+        for row in new:
+            self._passages += passages.passages_of(row)
+        passages.encode(passage for passage in self._passages if passage.data is None)
+
+    def store(self, imported: ImportedConversation | None = None) -> Appended:
+        with changing(self.access, [self.user_id]) as change:
+            conversation = self._conversation(change)
+            is_new, was_open = conversation._state.adding, not conversation.archived
+            ids = [message.public_id for message in self._messages]
+            stored = {} if is_new else _stored(conversation.messages.all(), ids)
+            new = _not_among(stored, self._messages)
+            _place(conversation, new, change)
+            if new or not self._messages:
+                conversation.archived, conversation.updated_at = False, change.now
+            if imported and (new or is_new):
+                _restore(conversation, imported, new, is_new)
+            conversation.revision += 1
+            conversation.save(force_insert=is_new)
+            self._insert(conversation, new)
+            captured = capture.admit_offers(change, self._offers)
+            if is_new or not was_open:
+                _archive_excess(conversation, self.access.space.max_sessions)
+            if not imported:
+                summaries.schedule(conversation, self.access.space)
+            if shared_cache.is_reachable():
+                transaction.on_commit(partial(window.refresh, conversation), robust=True)
+        stored |= {message.public_id: message for message in new}
+        shown = [message_snapshot(stored[id_]) for id_ in ids]
+        return Appended(shown, len(new), self._masked + sum(m.masked for m in shown), captured)
+
+    def _conversation(self, change: Change) -> Conversation:
+        owner = change.owners[self.user_id]
+        found = next(iter(Conversation.objects.filter(owner=owner, public_id=self.conversation_id)), None)
+        conversation = found or Conversation(space=self.access.space, public_id=self.conversation_id)
+        conversation.owner = owner
+        for name, value in self._details.items():
+            setattr(conversation, name, value)
+        return conversation
+
+    def _insert(self, conversation: Conversation, new: list[Message]) -> None:
+        Message.objects.bulk_create(new)
+        encoded = [passage for passage in self._passages if passage.message.pk]
+        # A message taken for a retry may have been removed since, and so be new after all.
+        covered = {passage.message.pk for passage in encoded}
+        rows = encoded + [
+            p for message in new if message.pk not in covered for p in passages.passages_of(message)
+        ]
+        if rows:
+            passages.insert(conversation.owner, rows)
+            passages.announce(conversation.owner)
+
+
+def append(access: Access, conversation_id: str, messages: Sequence[Any], **options: Any) -> Appended:
+    """Add messages, starting the conversation if need be. The options are the fields of `AppendRequest`."""
+    return append_for(access, conversation_id, AppendRequest.parse(messages=messages, **options))
+
+
+def append_for(access: Access, conversation_id: str, request: AppendRequest) -> Appended:
+    delivery = Delivery(access, conversation_id, request)
+    delivery.add(request.messages, capturing=request.capture)
+    return delivery.store()
+
+
+def import_conversation(access: Access, conversation_id: str, imported: ImportedConversation) -> Appended:
+    """Like `append`, in one transaction, but the file's dates, summary and archived state are kept."""
+    delivery = Delivery(access, conversation_id, imported)
+    delivery.add(imported.messages)
+    return delivery.store(imported)
+
+
+def _row(message: NewMessage) -> Message:
+    refuse_secrets([message.id, message.tool_call_id])
+    fields, masked = content.masked(
+        {
+            "content": message.content,
+            "name": message.name or "",
+            "tool_calls": message.tool_calls,
+            "metadata": message.metadata or {},
+        }
+    )
+    return Message(
+        public_id=message.id or str(uuid4()),
+        role=message.role,
+        tool_call_id=message.tool_call_id or "",
+        timestamp=message.timestamp,  # type: ignore[misc]
+        tokens=content.count_tokens(fields["content"], fields["tool_calls"], get_estimator()),
+        masked=masked + getattr(message, "masked", 0),
+        withheld=getattr(message, "withheld", []),
+        **fields,
+    )
+
+
+def _stored(messages: QuerySet[Message], ids: list[str]) -> dict[str, Message]:
+    return {row.public_id: row for chunk in in_chunks(ids) for row in messages.filter(public_id__in=chunk)}
+
+
+def _not_among(stored: dict[str, Message], messages: list[Message]) -> list[Message]:
+    """Of two with one id, the first counts."""
+    first: dict[str, Message] = {}
+    for message in messages:
+        first.setdefault(message.public_id, message)
+    return [message for id_, message in first.items() if id_ not in stored]
+
+
+def _place(conversation: Conversation, new: list[Message], change: Change) -> None:
+    turn = -1
+    if new and new[0].role != Message.Role.USER and conversation.message_count:
+        turn = conversation.messages.values_list("turn", flat=True).get(
+            position=conversation.message_count - 1
+        )
+    for message in new:
+        message.conversation, message.position = conversation, conversation.message_count
+        message.turn = turn = message.position if message.role == Message.Role.USER else turn
+        message.timestamp = message.timestamp or change.now
+        if message.role in INSTRUCTING_ROLES and conversation.instruction_count == message.position:
+            conversation.instruction_count += 1
+        conversation.message_count += 1
+        conversation.total_tokens += message.tokens
+
+
+def _restore(
+    conversation: Conversation, imported: ImportedConversation, new: list[Message], is_new: bool
+) -> None:
+    conversation.archived = imported.archived
+    conversation.updated_at = imported.updated_at or (new[-1].timestamp if new else conversation.updated_at)
+    if not is_new:
+        return
+    conversation.created_at = imported.created_at or (new[0].timestamp if new else conversation.created_at)
+    last = next((message for message in new if message.public_id == imported.last_summarised_id), None)
+    if last is not None:
+        conversation.summary, conversation.summary_writer = mask_secrets(imported.summary or "")[0], "import"
+        conversation.summarised_count, conversation.last_summarised_id = last.position + 1, last.public_id
+        conversation.summarised_tokens = sum(message.tokens for message in new[: last.position + 1])
+
+
+def _archive_excess(conversation: Conversation, most: int) -> None:
+    still_open = Conversation.objects.filter(owner=conversation.owner, archived=False)
+    for chunk in in_chunks(still_open.order_by("-updated_at", "-id").values_list("pk", flat=True)[most:]):
+        Conversation.objects.filter(pk__in=chunk).update(archived=True)

@@ -1,0 +1,92 @@
+"""Offering the user's own sentences to the write gate, and linking what it keeps to their messages."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from memories import limits
+from memories.errors import LimitExceeded
+from memories.models import Correction, Memory, Status, Tombstone
+from memories.models.conversations import Capture, Message
+from memories.screening import MASK
+from memories.search import split_sentences
+from memories.services import write
+from memories.services.access import Access
+from memories.services.change import Change, in_chunks
+from memories.services.conversations.content import text_of
+from memories.services.conversations.passages import at_both_ends
+from memories.services.facts import Fact
+from memories.services.inputs import Candidate
+from memories.services.lessons import corrections_changed
+from memories.services.write.admission import Outcome
+from memories.services.write.drafts import Draft
+
+SENTENCES_PER_MESSAGE = 200
+
+
+class Offer(NamedTuple):
+    message: Message
+    draft: Draft
+
+
+@dataclass(frozen=True)
+class Captured:
+    message_id: str
+    outcome: Outcome
+    memory: Fact | None
+    reason: str
+    superseded: list[Fact]
+
+
+def prepare_offers(access: Access, user_id: str, source: str, messages: Iterable[Message]) -> list[Offer]:
+    """Asks the judge, so keep it out of transactions. A message without a timestamp is being said now."""
+    said = [(message, sentence) for message in messages for sentence in _sentences(message)]
+    if len(said) > limits.BATCH_ITEMS:
+        raise LimitExceeded(f"One request may capture from at most {limits.BATCH_ITEMS:,} sentences.")
+    candidates = [
+        Candidate(user_id=user_id, text=sentence, source=source, occurred_at=message.timestamp)
+        for message, sentence in said
+    ]
+    drafts, _ = write.prepare(access, candidates)
+    return [Offer(message, draft) for (message, _), draft in zip(said, drafts, strict=True)]
+
+
+def _sentences(message: Message) -> list[str]:
+    if message.role != Message.Role.USER:
+        return []
+    sentences = dict.fromkeys(split_sentences(text_of(message.content)))
+    # What is left of a sentence that gave a credential is no fact.
+    offered = [s for s in sentences if len(s) <= limits.FACT_CHARACTERS and MASK not in s]
+    return at_both_ends(offered, SENTENCES_PER_MESSAGE)
+
+
+def admit_offers(change: Change, offers: list[Offer]) -> list[Captured]:
+    """Of the offers whose messages were saved."""
+    offers = [offer for offer in offers if offer.message.pk]
+    if not offers:
+        return []
+    results = list(zip(offers, write.admit(change, [offer.draft for offer in offers]), strict=True))
+    Capture.objects.bulk_create(
+        (Capture(message=offer.message, memory_id=r.memory.id) for offer, r in results if r.memory),
+        ignore_conflicts=True,
+    )
+    return [Captured(o.message.public_id, r.outcome, r.memory, r.reason, r.superseded) for o, r in results]
+
+
+def rejected_from(messages: QuerySet[Message]) -> QuerySet[Memory]:
+    return Memory.objects.filter(status=Status.REJECTED, captures__message__in=messages).distinct()
+
+
+def drop_rejected(change: Change, candidates: list[Memory]) -> None:
+    """A rejected candidate is a copy of part of a message, so it goes when that does."""
+    if any(Correction.objects.filter(memory__in=chunk).exists() for chunk in in_chunks(candidates)):
+        corrections_changed(change.access.space)
+    # One that changed after it was said may have been active, and still be in some worker's index.
+    Tombstone.objects.bulk_create(
+        Tombstone(owner=memory.owner, memory_id=memory.id, revision=change.next_revision(memory.owner))
+        for memory in candidates
+        if memory.revision != memory.position
+    )
+    change.delete(candidates)

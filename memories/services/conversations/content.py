@@ -1,0 +1,142 @@
+"""Reading and rewriting what a message holds, whether it is a string or a list of parts."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Collection
+from typing import Any
+
+import orjson
+
+from memories.models.fields import digest
+from memories.screening import mask_secrets
+from memories.search import split_sentences
+from memories.tokens import TokenEstimator
+
+FORGOTTEN = "[forgotten]"
+SENTENCE_ENDS = ".!?。！？"
+CUT = " [cut]"
+# Models charge for media by its dimensions or length, which the size of its encoding doesn't tell.
+MEDIA_TOKENS = 765
+MEDIA_PARTS = {"image", "image_url", "input_image", "input_audio", "file", "input_file", "document"}
+
+# Random bytes can look like a credential, and masking them would ruin an image or sealed reasoning.
+_BINARY_FIELDS = {"encrypted_content", "signature", "data", "file_data", "url", "image_url"}
+_BINARY = re.compile(r"data:[\w/+.-]{1,100};base64,[\w+/=-]*|[\w+/=-]{200,}", re.A)
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if is_text(part))
+    return content or ""
+
+
+def is_text(part: dict[str, Any]) -> bool:
+    return isinstance(part.get("text"), str)
+
+
+def with_text(content: Any, rewrite: Callable[[str], str]) -> Any:
+    if isinstance(content, list):
+        return [part | {"text": rewrite(part["text"])} if is_text(part) else part for part in content]
+    return content and rewrite(content)
+
+
+def with_strings(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """Rewrite every string value in JSON data, and in the JSON that tool calls and results hold as text."""
+    if isinstance(value, dict):
+        return {key: with_strings(item, rewrite) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_strings(item, rewrite) for item in value]
+    if not isinstance(value, str):
+        return value
+    if (parsed := _parsed(value)) and (rewritten := with_strings(parsed, rewrite)) != parsed:
+        return _json(rewritten)
+    return value if parsed else rewrite(value)
+
+
+def is_blank(text: str) -> bool:
+    """Whether it says nothing, or nothing but that something was forgotten."""
+    return not text.replace(FORGOTTEN, "").strip().strip(SENTENCE_ENDS + " ")
+
+
+def without_sentences(text: str, is_unwanted: Callable[[str], bool], stand_in: str = "") -> str:
+    """The text with some sentences replaced, and everything between the others left as it was."""
+    pieces, done = [], 0
+    for sentence in split_sentences(text):
+        start = text.index(sentence, done)
+        if not is_unwanted(sentence):
+            pieces += [text[done:start], sentence]
+        elif stand_in:
+            pieces += [text[done:start], stand_in]
+        done = start + len(sentence)
+    kept = "".join(pieces) + text[done:]
+    return kept if kept == text or stand_in else kept.strip()
+
+
+def usable(content: Any, withheld: Collection[str], stand_in: str = "") -> Any:
+    """What of a message may reach a model."""
+    if not withheld:
+        return content
+    return with_text(content, lambda text: without_sentences(text, lambda s: digest(s) in withheld, stand_in))
+
+
+def count_tokens(content: Any, tool_calls: Any, estimate: TokenEstimator) -> int:
+    def of_part(part: dict[str, Any]) -> int:
+        if is_text(part):
+            return estimate(part["text"])
+        return MEDIA_TOKENS if str(part.get("type")) in MEDIA_PARTS else estimate(_json(part))
+
+    said = sum(map(of_part, content)) if isinstance(content, list) else estimate(content or "")
+    return said + (estimate(_json(tool_calls)) if tool_calls else 0)
+
+
+def clipped(text: str, budget: int, estimate: TokenEstimator) -> str:
+    """The longest start of the text that fits, marked as cut."""
+    if estimate(text) <= budget:
+        return text
+    length = bisect_right(range(1, len(text)), budget, key=lambda end: estimate(text[:end] + CUT))
+    return text[:length] + CUT if length else ""
+
+
+def masked(fields: dict[str, Any]) -> tuple[dict[str, Any], int]:
+    """A message's fields without credentials, and how many there were."""
+    cleaned, count = mask_secrets(_without_binary(fields))
+    return (_restored(cleaned, fields) if count else fields), count
+
+
+def _without_binary(value: Any, field: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _without_binary(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_binary(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if field in _BINARY_FIELDS and _BINARY.fullmatch(value):
+        return None
+    # Parsing a tool call's arguments lets masking see their names, and leaves them valid JSON.
+    return (field == "arguments" and _parsed(value)) or value
+
+
+def _restored(cleaned: Any, original: Any) -> Any:
+    if isinstance(original, dict):
+        pairs = zip(cleaned.items(), original.values(), strict=True)
+        return {key: _restored(item, before) for (key, item), before in pairs}
+    if isinstance(original, list):
+        return [_restored(item, before) for item, before in zip(cleaned, original, strict=True)]
+    if isinstance(original, str) and isinstance(cleaned, dict):
+        return original if cleaned == _parsed(original) else _json(cleaned)
+    return original if cleaned is None else cleaned
+
+
+def _parsed(text: str) -> dict[str, Any] | None:
+    if not text.startswith("{"):
+        return None
+    try:
+        parsed = orjson.loads(text)
+        orjson.dumps(parsed)  # refuses data nested too deep to walk
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return None
+    return parsed
+
+
+def _json(value: Any) -> str:
+    return orjson.dumps(value).decode()

@@ -1,0 +1,116 @@
+"""Answering a turn with a chat model, from the context, and storing both sides of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+from memories import limits
+from memories.errors import InvalidInput
+from memories.judges.base import Usage
+from memories.models.conversations import Message
+from memories.services import waiting
+from memories.services.access import Access
+from memories.services.conversations.appending import INSTRUCTING_ROLES, Delivery
+from memories.services.conversations.capture import Captured
+from memories.services.conversations.chat import configured_model
+from memories.services.conversations.content import is_text, text_of
+from memories.services.conversations.context import context_for, input_message
+from memories.services.conversations.inputs import ContextRequest, GenerateRequest, NewMessage
+from memories.services.conversations.reading import StoredMessage
+from memories.services.conversations.turns import ChatMessage
+from memories.services.runtime import get_estimator
+
+if TYPE_CHECKING:
+    from memories.llm import ChatModel, Completion
+
+CHAT_PARTS = {"image_url", "input_audio", "file"}
+
+
+@dataclass(frozen=True)
+class Generated:
+    content: str
+    usage: Usage
+    model: str
+    messages: list[StoredMessage]
+    captured: list[Captured]
+    masked: int
+    degraded: bool
+
+
+class Generation:
+    """One turn. Nothing is stored unless the model finishes its answer, so a failed one can be sent again."""
+
+    def __init__(
+        self, access: Access, conversation_id: str, request: GenerateRequest, model: "ChatModel | None" = None
+    ) -> None:
+        self._delivery = Delivery(access, conversation_id, request)
+        self._model, self._temperature = model or configured_model(request.model), request.temperature
+        wanted = ContextRequest(
+            user_id=request.user_id, input=request.input, token_budget=request.token_budget
+        )
+        self._context = context_for(access, conversation_id, wanted)
+        asked = input_message(request.input)
+        if [message["content"] for message in self._context.messages[-1:]] != [asked["content"]]:
+            raise InvalidInput("token_budget: too small to hold the input.")
+        self._delivery.add([NewMessage(role="user", content=request.input)], capturing=request.capture)
+
+    def whole(self) -> Generated:
+        with waiting.FOR_LLM.seat():
+            completion = self._model.complete(self._messages(), temperature=self._temperature)
+        return self._store(completion)
+
+    def streamed(self) -> Iterator[str | Generated]:
+        """Pieces of the answer as the model writes them, and then the result."""
+        with waiting.FOR_LLM.seat():
+            for piece in self._model.stream(self._messages(), temperature=self._temperature):
+                yield piece if isinstance(piece, str) else self._store(piece)
+
+    def _messages(self) -> list[ChatMessage]:
+        """Many models' templates take one system message only, at the start."""
+        messages = self._context.messages
+        opening = [*takewhile(lambda message: message["role"] in INSTRUCTING_ROLES, messages)]
+        system = "\n\n".join(text_of(message["content"]) for message in opening)
+        answered = {message.get("tool_call_id") for message in messages}
+        said = [_for_chat(message, answered) for message in messages[len(opening) :]]
+        said = [message for message in said if message["content"] or len(message) > 2]
+        return [{"role": "system", "content": system}, *said] if system else said
+
+    def _store(self, completion: "Completion") -> Generated:
+        answer = completion.content.replace("\0", "").encode()[: limits.MESSAGE_BYTES].decode(errors="ignore")
+        self._delivery.add([NewMessage(role="assistant", content=answer)])
+        stored = self._delivery.store()
+        sent = completion.input_tokens or self._context.tokens
+        received = completion.output_tokens or get_estimator()(answer)
+        usage = Usage(sent, received, sent + received, calls=1)
+        return Generated(
+            answer,
+            usage,
+            completion.model,
+            stored.messages,
+            stored.captured,
+            stored.masked,
+            self._context.degraded,
+        )
+
+
+def generate(access: Access, conversation_id: str, input: Any, **options: Any) -> Generated:
+    """The options are the fields of `GenerateRequest`."""
+    return Generation(access, conversation_id, GenerateRequest.parse(input=input, **options)).whole()
+
+
+def _for_chat(message: ChatMessage, answered: set[str | None]) -> ChatMessage:
+    """Without what Chat Completions refuses: other protocols' parts, unanswered calls and free-form names."""
+    content = message["content"]
+    if isinstance(content, list):
+        parts = [{"type": "text", "text": part["text"]} if is_text(part) else part for part in content]
+        has_media = any(str(part.get("type")) in CHAT_PARTS for part in parts)
+        content = (
+            [p for p in parts if is_text(p) or str(p.get("type")) in CHAT_PARTS]
+            if has_media
+            else text_of(parts)
+        )
+    role = Message.Role.SYSTEM.value if message["role"] in INSTRUCTING_ROLES else message["role"]
+    calls = [call for call in message.get("tool_calls", ()) if str(call.get("id")) in answered]
+    extras = {"tool_calls": calls, "tool_call_id": message.get("tool_call_id")}
+    return {"role": role, "content": content} | {name: value for name, value in extras.items() if value}

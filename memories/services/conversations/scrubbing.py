@@ -1,0 +1,191 @@
+"""Taking forgotten facts out of conversations.
+
+Their own words are replaced wherever they stand. A sentence that says the same in other words, such as the
+assistant's reply, is only a guess, so it stays in the history and is withheld from every context.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from memories.models import Memory, Owner, Status
+from memories.models.conversations import Capture, Conversation, Message, Passage
+from memories.models.fields import digest
+from memories.search import split_sentences
+from memories.search.words import UNSPACED
+from memories.services.change import Change, in_chunks
+from memories.services.conversations import capture, content, outside, passages
+from memories.services.conversations.claims import Claim, Claims, Reader, Screen
+from memories.services.conversations.content import FORGOTTEN, SENTENCE_ENDS
+from memories.services.conversations.removal import save_after_removal
+from memories.services.runtime import get_estimator
+
+# A shorter fact, such as "tea", goes only where it is a whole sentence.
+DISTINCTIVE_BYTES = 9
+BODY_FIELDS = ("content", "tool_calls", "metadata")
+_LETTER = rf"[^\W{UNSPACED}]"
+
+
+class Wording:
+    """The words of one user's forgotten facts."""
+
+    def __init__(self, memories: Iterable[Memory]) -> None:
+        self._reader, self._claims, facts = Reader(), Claims(), Claims()
+        for memory in memories:
+            claims = self._reader.claims(memory.text)
+            self._claims.put(str(memory.id), claims)
+            if memory.status != Status.REJECTED:
+                facts.put(str(memory.id), claims)
+        self.screen = Screen(facts, self._reader)
+
+    def may_be_in(self, value: Any) -> bool:
+        strings: list[str] = []
+        content.with_strings(value, lambda text: strings.append(text) or text)  # type: ignore[func-returns-value]
+        return any(self._claims.within(self._reader.terms(text)) for text in strings if text)
+
+    def redact(self, text: str) -> str:
+        for claim in sorted(self._claims.within(self._reader.terms(text)), key=lambda c: -len(c.sentence)):
+            text = _without(text, claim.sentence)
+        return text
+
+
+def _without(text: str, sentence: str) -> str:
+    words = sentence.rstrip(SENTENCE_ENDS) or sentence
+    pattern = re.sub("['’]", "['’]", r"\s+".join(map(re.escape, words.split())))
+    if len(words.encode()) < DISTINCTIVE_BYTES:
+        pattern = rf"(?:^|(?<=[{SENTENCE_ENDS}\n]))(\s*){pattern}(?=[{SENTENCE_ENDS}\r\n]|\s*$)"
+    else:
+        before = rf"(?<!{_LETTER})" if re.match(_LETTER, words) else ""
+        after = rf"(?!{_LETTER}|[#+])" if re.match(_LETTER, words[-1]) else ""
+        pattern = f"(){before}{pattern}{after}"
+    return re.sub(pattern, rf"\1{FORGOTTEN}", text, flags=re.I)
+
+
+class Scrub:
+    """Reads the users' conversations before the transaction, so that only what it found is read inside it."""
+
+    def __init__(self, memories: Iterable[Memory]) -> None:
+        self._started = timezone.now()
+        self._messages: defaultdict[int, list[int]] = defaultdict(list)
+        self._conversations: defaultdict[int, list[UUID]] = defaultdict(list)
+        self._last_read: defaultdict[int, int] = defaultdict(int)
+        self._rewritten: list[int] = []
+        for owner_pk, own in _by_owner(memories).items():
+            self._survey(owner_pk, Wording(own))
+
+    def _survey(self, owner_pk: int, wording: Wording) -> None:
+        turns = set()
+        rows = Message.objects.filter(conversation__owner=owner_pk).order_by("pk")
+        for pk, role, *turn, body, calls, metadata in rows.values_list(
+            "pk", "role", "conversation", "turn", *BODY_FIELDS
+        ).iterator():
+            if tuple(turn) in turns or wording.may_be_in([body, calls, metadata]):
+                self._messages[owner_pk].append(pk)
+                turns |= {tuple(turn)} if role == Message.Role.USER else set()
+            self._last_read[owner_pk] = pk
+        described = Conversation.objects.filter(owner=owner_pk).values_list(
+            "pk", "title", "metadata", "summary"
+        )
+        self._conversations[owner_pk] = [pk for pk, *texts in described if wording.may_be_in(texts)]
+
+    def apply(self, change: Change, memories: Collection[Memory]) -> None:
+        for own in _by_owner(memories).values():
+            owner, wording = own[0].owner, Wording(own)
+            changed = self._scrub_messages(owner, wording, own)
+            for chunk in in_chunks(message.pk for message in changed):
+                copies = change.load(capture.rejected_from(Message.objects.filter(pk__in=chunk)))
+                stale = [
+                    copy for copy in copies if copy not in own and wording.redact(copy.text) != copy.text
+                ]
+                capture.drop_rejected(change, stale)
+            self._scrub_conversations(change, owner, wording, _save(owner, changed), changed)
+            self._rewritten += [message.pk for message in changed]
+            outside.remember_forgotten(owner, own)
+
+    def finish(self) -> None:
+        """After the transaction: encode what is left of the messages."""
+        re.purge()  # its cache of patterns holds the forgotten words
+        for chunk in in_chunks(self._rewritten):
+            passages.reindex(among=Passage.objects.filter(message__in=chunk))
+
+    def _scrub_messages(self, owner: Owner, wording: Wording, memories: list[Memory]) -> list[Message]:
+        own = Message.objects.filter(conversation__owner=owner)
+        pks = {
+            *self._messages[owner.pk],
+            *own.filter(pk__gt=self._last_read[owner.pk]).values_list("pk", flat=True),
+            *Capture.objects.filter(memory__in=memories).values_list("message", flat=True),
+        }
+        asked: defaultdict[tuple[UUID, int], list[Claim]] = defaultdict(list)
+        changed = []
+        for chunk in in_chunks(sorted(pks)):
+            for message in Message.objects.filter(pk__in=chunk).order_by("pk"):
+                turn = message.conversation_id, message.turn
+                about = asked[turn]
+                if message.role == Message.Role.USER:
+                    asked[turn] = wording.screen.made_in(content.text_of(message.content))
+                if _scrub(message, wording, about):
+                    changed.append(message)
+        return changed
+
+    def _scrub_conversations(
+        self, change: Change, owner: Owner, wording: Wording, saved: dict[UUID, int], changed: list[Message]
+    ) -> None:
+        first = {m.conversation_id: m.position for m in sorted(changed, key=lambda m: -m.position)}
+        recent = Q(updated_at__gte=self._started)
+        suspects = Q(pk__in={*first, *self._conversations[owner.pk]})
+        for conversation in Conversation.objects.filter(recent | suspects, owner=owner):
+            conversation.owner = owner
+            conversation.total_tokens -= saved.get(conversation.pk, 0)
+            is_changed = _redact_fields(conversation, ("title", "metadata"), wording)
+            summary = conversation.summary
+            if wording.screen.clean(wording.redact(summary)) != summary:
+                save_after_removal(change, conversation, 0)
+            elif is_changed or conversation.pk in first:
+                save_after_removal(
+                    change, conversation, first.get(conversation.pk, conversation.message_count)
+                )
+
+
+def _by_owner(memories: Iterable[Memory]) -> dict[int, list[Memory]]:
+    grouped = defaultdict(list)
+    for memory in memories:
+        grouped[memory.owner_id].append(memory)
+    return grouped
+
+
+def _redact_fields(row: Message | Conversation, names: Iterable[str], wording: Wording) -> bool:
+    before = {name: getattr(row, name) for name in names}
+    for name, value in before.items():
+        setattr(row, name, content.with_strings(value, wording.redact))
+    return any(getattr(row, name) != value for name, value in before.items())
+
+
+def _scrub(message: Message, wording: Wording, about: list[Claim]) -> bool:
+    was_withheld = set(message.withheld)
+    earlier = [s for s in split_sentences(content.text_of(message.content)) if digest(s) in was_withheld]
+    is_changed = _redact_fields(message, BODY_FIELDS, wording)
+    caught = [
+        s for s in split_sentences(content.text_of(message.content)) if wording.screen.catches(s, about)
+    ]
+    message.withheld = sorted(set(map(digest, [*map(wording.redact, earlier), *caught])))
+    return is_changed or set(message.withheld) != was_withheld
+
+
+def _save(owner: Owner, messages: list[Message]) -> dict[UUID, int]:
+    """Return how many tokens each conversation lost."""
+    lost: defaultdict[UUID, int] = defaultdict(int)
+    for message in messages:
+        tokens = content.count_tokens(message.content, message.tool_calls, get_estimator())
+        lost[message.conversation_id] += message.tokens - tokens
+        message.tokens = tokens
+        message.save(update_fields=[*BODY_FIELDS, "withheld", "tokens"])
+        message.passages.all().delete()
+        passages.insert(owner, passages.passages_of(message))
+    if messages:
+        passages.announce(owner, removed=True)
+    return lost

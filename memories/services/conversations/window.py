@@ -1,0 +1,83 @@
+"""A conversation's newest messages, which workers share through the cache.
+
+A shared window names the revision that it was read at and the database names the current one, so a stale
+window is never served, whatever the cache missed while it was away.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import orjson
+
+from memories.models.conversations import Conversation, Message
+from memories.services import shared_cache
+
+MESSAGES = 48
+LARGEST_SHARED_BYTES = 512 * 1024
+
+
+class Line(NamedTuple):
+    """What a context or a summary needs of a message."""
+
+    public_id: str
+    position: int
+    turn: int
+    role: str
+    content: Any
+    name: str
+    tool_calls: list[dict[str, Any]] | None
+    tool_call_id: str
+    tokens: int
+    withheld: list[str]
+
+
+def read_lines(conversation: Conversation, start: int, stop: int) -> list[Line]:
+    if start >= stop:
+        return []
+    rows = Message.objects.filter(conversation=conversation.pk, position__range=(start, stop - 1))
+    return [*map(Line._make, rows.order_by("position").values_list(*Line._fields))]
+
+
+def backwards(conversation: Conversation) -> Iterator[Line]:
+    """The messages that follow the summary and the opening instructions, newest first."""
+    yield from reversed(_shared(conversation) or refresh(conversation))
+    first = _first_position(conversation)
+    for stop in range(conversation.message_count - MESSAGES, first, -4 * MESSAGES):
+        yield from reversed(read_lines(conversation, max(first, stop - 4 * MESSAGES), stop))
+
+
+def refresh(conversation: Conversation) -> list[Line]:
+    stop = conversation.message_count
+    lines = read_lines(conversation, max(_first_position(conversation), stop - MESSAGES), stop)
+    if lines and shared_cache.is_reachable():
+        _share(conversation, lines)
+    return lines
+
+
+def discard(conversation_pks: Iterable[UUID]) -> None:
+    shared_cache.discard([_key(pk) for pk in conversation_pks])
+
+
+def _first_position(conversation: Conversation) -> int:
+    return max(conversation.summarised_count, conversation.instruction_count)
+
+
+def _shared(conversation: Conversation) -> list[Line] | None:
+    packed = shared_cache.get(_key(conversation.pk))
+    revision, rows = orjson.loads(packed) if packed else (None, [])
+    return [*map(Line._make, rows)] if revision == conversation.revision else None
+
+
+def _share(conversation: Conversation, lines: list[Line]) -> None:
+    packed = orjson.dumps([conversation.revision, [*map(tuple, lines)]])
+    if len(packed) > LARGEST_SHARED_BYTES:
+        return
+    shared_cache.put(_key(conversation.pk), packed.decode())
+    # Text that was removed after it was read here would otherwise outlive its removal.
+    if not Conversation.objects.filter(pk=conversation.pk, removals=conversation.removals).exists():
+        discard([conversation.pk])
+
+
+def _key(conversation_pk: UUID) -> str:
+    return f"window:{conversation_pk}"

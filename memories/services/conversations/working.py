@@ -1,0 +1,77 @@
+"""Working memory: a user's pins, keyed profile and the facts that fit this turn."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils import timezone
+
+from memories.models import Memory, Owner
+from memories.packing import DEFAULT_HEADING, Item, pack
+from memories.services.access import Access
+from memories.services.facts import Fact
+from memories.services.index_cache import Shelf, opened
+from memories.services.inputs import SelectRequest
+from memories.services.retrieve import score_facts
+from memories.services.runtime import get_estimator
+from memories.services.store import open_store
+
+PROFILE_FACTS = 100
+# A keyed fact is offered whatever the turn, and yields only to facts that are clearly relevant.
+PROFILE_SCORE = 0.6
+
+
+@dataclass(frozen=True)
+class WorkingMemory:
+    profile: dict[str, str] = field(default_factory=dict)
+    memories: list[Fact] = field(default_factory=list)
+    prompt: str = ""
+    tokens: int = 0
+
+
+class Keyed(Shelf):
+    """The ids of a user's newest keyed facts."""
+
+    ids: tuple[str, ...] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return 100 * (1 + len(self.ids))
+
+    def catch_up(self, owner: Owner) -> None:
+        keyed = Memory.objects.active().filter(owner=owner, key__gt="").values_list("position", "id")
+        self.ids = tuple(str(id_) for _, id_ in sorted(keyed)[-PROFILE_FACTS:])
+
+
+class Facts:
+    """The facts in the running for one turn."""
+
+    def __init__(self, access: Access, owner: Owner | None, state: Any) -> None:
+        self._scored: dict[str, tuple[Fact, float]] = {}
+        self.degraded = False
+        if owner is None or not owner.active_count:
+            return
+        scoring = score_facts(access, SelectRequest.model_construct(user_id=owner.user_id, state=state))
+        left_out, self.degraded = scoring.left_out(), scoring.degraded
+        self._scored = {i: (c.fact, c.score) for i, c in scoring.contenders.items() if i not in left_out}
+        for fact in _profile(owner):
+            self._scored[fact.id] = fact, max(PROFILE_SCORE, self._scored.get(fact.id, (fact, 0.0))[1])
+
+    def fit(self, budget: int, overhead: int) -> WorkingMemory:
+        """Pins are taken even past the budget. `overhead` is the cost of the message that holds them."""
+        items = [
+            Item(id_, f"{fact.key}: {fact.text}" if fact.key else fact.text, score, fact.pinned)
+            for id_, (fact, score) in self._scored.items()
+        ]
+        room = max(0, budget - overhead)
+        packed = pack(items, budget=room, limit=None, heading=DEFAULT_HEADING, estimate=get_estimator())
+        facts = [self._scored[item.id][0] for item in packed.selected]
+        profile = {fact.key: fact.text for fact in facts if fact.key}
+        return WorkingMemory(profile, facts, packed.prompt, packed.prompt_tokens + overhead if facts else 0)
+
+
+def _profile(owner: Owner) -> list[Fact]:
+    with opened(Keyed, owner) as keyed:
+        ids = keyed.ids
+    now = timezone.now()
+    with open_store(owner) as store:
+        return [held.fact for id_ in ids if (held := store.held.get(id_)) and not held.has_expired(now)]

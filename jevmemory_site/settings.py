@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import dj_database_url
+import orjson
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from jevmemory_site.home import data_folder, secret_key
@@ -80,6 +81,17 @@ elif _database["ENGINE"].endswith("postgresql"):
     _database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 30_000, **_database.get("OPTIONS", {})}
 DATABASE_CONNECTIONS = _setting("DATABASE_CONNECTIONS", PositiveInt, 16)
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+if _redis_url := os.environ.get("REDIS_URL"):
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": [_redis_url],
+            "KEY_PREFIX": os.environ.get("JEVMEMORY_REDIS_PREFIX") or "jevmemory",
+            # Django's default, pickle, would let whoever can write to Redis run code here.
+            "OPTIONS": {"serializer": orjson, "socket_connect_timeout": 0.5, "socket_timeout": 0.5},
+        }
+    }
 
 # A checkout keeps these at the top level. A wheel has them inside the app.
 _root = Path(__file__).resolve().parent.parent

@@ -10,9 +10,11 @@ from memories.search import extract, features_version
 from memories.services import jobs, traces
 from memories.services.access import Access
 from memories.services.change import Change
+from memories.services.conversations import passages
+from memories.services.conversations.removal import delete_idle
 from memories.services.curation import apply_to_all, in_batches
 from memories.services.editing import evict_if_expired
-from memories.services.forgetting import leave_no_copy
+from memories.services.residue import leave_no_copy
 from memories.services.runtime import get_encoder
 
 INTERVAL = timedelta(minutes=1)
@@ -37,6 +39,7 @@ def upkeep(job: Job | None = None) -> None:
             status=Status.REJECTED, correction=None, created_at__lt=now - REJECTED_KEPT
         )
         in_batches(access, lapsed.values_list("id", flat=True), _drop_lapsed)
+        delete_idle(access)
     traces.prune()
     Job.objects.filter(state__in=[Job.State.DONE, Job.State.FAILED], due_at__lt=now - JOBS_KEPT).delete()
     leave_no_copy()
@@ -59,3 +62,4 @@ def reindex(progress: Callable[[int, int], None]) -> None:
         fresh = [Features(memory_id=id_, version=version, data=extract(encoder, text)) for id_, text in texts]
         Features.objects.bulk_update(fresh, ["version", "data"])
         progress(min(start + FEATURES_PER_STEP, len(stale)), len(stale))
+    passages.reindex(progress)

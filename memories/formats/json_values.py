@@ -9,7 +9,7 @@ from typing import Any
 from memories.errors import InvalidInput
 from memories.formats.lines import lines_of
 from memories.formats.records import Skipped
-from memories.formats.rows import Place
+from memories.formats.rows import JSON_DECODER, Place
 
 # A few lines of title or comment may stand above, but no code fence: that would be Markdown.
 JSON_START = re.compile(
@@ -17,7 +17,6 @@ JSON_START = re.compile(
 )
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 LINES_SEARCHED = 20
-DECODER = json.JSONDecoder()
 
 
 def find_json(text: str) -> int | None:
@@ -29,7 +28,7 @@ def find_json(text: str) -> int | None:
 def read_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, Any]]:
     """Each value with its place. A damaged line comes back as a `Skipped`; a damaged document is an error."""
     try:
-        value, end = DECODER.raw_decode(text, start)
+        value, end = JSON_DECODER.raw_decode(text, start)
         if not text[end:].strip():
             yield place, value
             return
@@ -55,7 +54,7 @@ def read_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, An
 
 def _values(text: str, position: int = 0) -> Iterator[Any]:
     while (gap := BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
-        value, position = DECODER.raw_decode(text, gap.end())
+        value, position = JSON_DECODER.raw_decode(text, gap.end())
         yield value
 
 

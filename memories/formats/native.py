@@ -78,7 +78,7 @@ def _conversation(row: Row) -> Transcript:
         token_threshold=None if threshold is None else int(threshold),
         archived=row.flag("archived"),
         summary=row.string("summary"),
-        last_summarised_id=row.string("last_summarised_id"),
+        last_summarised_id=row.string("summarized_up_to_message_id"),
         created_at=row.date("created_at"),
         updated_at=row.date("updated_at"),
     )
@@ -91,9 +91,12 @@ def _add_message(transcript: Transcript | None, value: dict[str, Any], place: Pl
     ):
         yield Skipped(place.where, "The line of this message's conversation is missing or unreadable.")
         return
+    row = Row(value, place)
     try:
-        timestamp = Row(value, place).date("timestamp")
+        # Without an id, each repeat of the import would add the message again.
+        message_id = row.string("id") or f"imported-{len(transcript.messages) + 1}"
+        checked = {"id": message_id, "timestamp": row.date("timestamp"), "captured": row.strings("captured")}
     except Unreadable as error:
         yield Skipped(place.where, str(error))
     else:
-        transcript.messages.append(value | {"timestamp": timestamp})
+        transcript.messages.append(value | checked)

@@ -1,6 +1,7 @@
 """Typed access to one row or JSON object, whatever the spelling of its field names."""
 
 import json
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,6 +23,14 @@ EXPIRY_FIELDS = ("expires_at", "expires")
 FLAGS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 # OpenMemory's paused and archived memories stay out of use here, and restorable.
 STATUS_NAMES = {status: status for status in STATUSES} | {"paused": "evicted", "archived": "evicted"}
+
+
+def _finite(number: str) -> float | None:
+    """Python writes a missing number as NaN, which is no JSON and which no database would store."""
+    return float(number) if math.isfinite(float(number)) else None
+
+
+JSON_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
 @lru_cache(maxsize=512)
@@ -114,7 +123,7 @@ def _parse_cell(value: Any) -> Any:
     if not isinstance(value, str) or not value.startswith(("[", "{")):
         return value
     try:
-        return json.loads(value)
+        return JSON_DECODER.decode(value)
     except (ValueError, RecursionError):
         return value
 

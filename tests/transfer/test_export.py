@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from memories.formats import writing
 from memories.formats.reading import read
 from memories.models import Memory, Review
+from memories.services import jobs
 from memories.services.change import Grounds, changing
 from memories.services.transfer import exporting
 from tests.support.agent import ok, refusal
@@ -28,12 +29,32 @@ def fill(access, agent):
     edited = agent.remember("Never deploy on Friday", pin=True)["memory"]
     ok(agent.post(f"/memories/{edited['id']}/replace", text="Never deploy on Fridays  "))
     agent.batch(AWKWARD, force=True, user_id="noor")
+    converse(agent)
     older, newer = agent.store("I drink tea"), agent.store("I mostly drink coffee")
     with changing(access, ["ilse"]) as change:
         older, newer = change.by_id([older["id"], newer["id"]]).values()
         change.queue(
             older, Review.Kind.STALE, Grounds("May be superseded.", 0.4, 0.6, other=newer), newer.digest
         )
+
+
+def converse(agent):
+    call = {"id": "c1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "I play the oboe in an orchestra.", "name": "Ilse"},
+        {"role": "assistant", "tool_calls": [call]},
+        {
+            "role": "tool",
+            "tool_call_id": "c1",
+            "content": "export BILLING_TOKEN=Zq8vN2xLk7Rt4Wc9Hy3Bm6Pd1Fs5Gj0a",
+        },
+        {"role": "assistant", "content": [{"type": "text", "text": "Noted."}], "metadata": {"model": "m"}},
+        {"role": "user", "content": "What should I practise next?"},
+    ]
+    details = {"user_id": "ilse", "title": "Music", "token_threshold": 40, "capture": True}
+    ok(agent.post("/conversations/music/messages", messages=messages, **details))
+    ok(agent.post("/conversations/empty/messages", messages=[], user_id="noor"))
+    jobs.run_due()
 
 
 def empty(agent):
@@ -43,11 +64,14 @@ def empty(agent):
 
 def test_export_import_export_gives_the_same_bytes(access, agent, mover, monkeypatch):
     monkeypatch.setattr(exporting, "ROWS_PER_PAGE", 2)
+    monkeypatch.setattr(exporting, "LARGE_ROWS_PER_PAGE", 2)
     fill(access, agent)
     exported, facts = mover.export(), mover.records()
     assert len(facts) == Memory.objects.count()
     assert {fact["status"] for fact in facts} == {"active", "evicted", "rejected"}
     assert all(any(fact[name] for fact in facts) for name in ("review", "superseded_by", "edited_into"))
+    assert mover.records("conversation")[0]["summarized_up_to_message_id"]
+    assert all(any(message[name] for message in mover.records("message")) for name in ("captured", "masked"))
     empty(agent)
     report = mover.imported(exported)
     assert (report["skipped"], report["notices"]) == ([], [])
@@ -63,6 +87,7 @@ def test_links_follow_their_facts_when_ids_are_taken(access, agent, mover, new_m
     ok(copy.agent.delete(f"/memories/{facts['Never deploy on Fridays  ']['id']}"))
     empty(agent)
     assert not stored_anywhere("Never deploy")
+    assert copy.records("message")[0]["captured"] == [facts["I play the oboe in an orchestra."]["id"]]
 
 
 def test_an_export_of_version_1_still_opens(mover):
@@ -124,6 +149,7 @@ def test_a_key_exports_only_what_it_may_read(access, agent, new_mover):
     fill(access, agent)
     bound = new_mover(user_id="noor", read_only=True)
     assert [fact["text"] for fact in bound.records()] == AWKWARD
+    assert b"ilse" not in bound.export()
     assert refusal(bound.agent.get("/export", user_id="ilse")) == (403, "FORBIDDEN")
     assert new_mover("other").records() == []
     assert refusal(agent.get("/export", userid="noor")) == (422, "INVALID_INPUT")

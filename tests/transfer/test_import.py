@@ -98,7 +98,7 @@ def test_bad_rows_are_reported_and_the_rest_stored(mover, agent):
         {"text": " "},
         {"text": "Old", "created_at": "0500-01-01"},
         {"text": "Big", "metadata": {"a": "x" * 20_000}},
-        {"text": FACTS[0]},
+        {"text": FACTS[0], "key": float("nan"), "metadata": {"weight": float("inf")}},
         {"text": FACTS[0]},
     ]
     report = mover.imported(rows, user_id="ilse")
@@ -146,6 +146,38 @@ def test_keys_import_only_what_they_may_write(mover, new_mover):
     assert {fact["user_id"] for fact in mover.records()} == {"ilse"}
     assert refusal(bound.send(FACTS[0], user_id="noor")) == (403, "FORBIDDEN")
     assert refusal(new_mover(read_only=True).send(FACTS[0], user_id="ilse")) == (403, "FORBIDDEN")
+
+
+def test_a_neurolink_conversation_keeps_its_messages_times_and_summary(mover, agent):
+    preview = mover.imported(sample("neurolink.json"), user_id="ilse", dry_run=True)
+    assert (preview["conversations"], preview["messages"], mover.records("conversation")) == (1, 6, [])
+    mover.imported(sample("neurolink.json"), user_id="ilse")
+    conversation = ok(agent.get("/conversations/s1", user_id="ilse"))
+    messages = ok(agent.get("/conversations/s1/messages", user_id="ilse"))["items"]
+    assert (conversation["summary"], conversation["summarized_up_to_message_id"]) == ("A greeting.", "m2")
+    assert conversation["created_at"] == messages[0]["timestamp"] == "2026-03-01T10:00:00Z"
+    assert [message["role"] for message in messages[2:]] == ["user", "assistant", "tool", "assistant"]
+    assert agent.texts() == []
+
+
+def test_conversations_grow_are_masked_and_fail_one_by_one(mover):
+    said = [{"role": "user", "content": "Hi"}, {"role": "user", "content": SECRET}]
+    mover.imported([{"sessionId": "a", "messages": said[:1]}], user_id="ilse")
+    rows = [{"sessionId": "a", "messages": said}, {"sessionId": "b", "messages": [{"role": "narrator"}]}]
+    report = mover.imported(rows, user_id="ilse")
+    assert (report["conversations"], report["messages"], kinds(report)) == (0, 1, ["unreadable"])
+    assert not stored_anywhere("plum-Kettle-58")
+
+
+def test_an_erase_holds_against_conversations_too(access):
+    lines = b'{"sessionId": "a", "messages": []}\n' + sample("neurolink.json").replace(b"\n", b"")
+    options = transfer.ImportOptions(user_id="ilse")
+    document = transfer.read_file(io.BytesIO(lines), "", options)
+    report = transfer.import_document(
+        access, document, options, lambda done, _: done == 1 and services.erase(access, "ilse")
+    )
+    assert [row.kind for row in report.skipped] == ["refused"]
+    assert not stored_anywhere("ilse")
 
 
 def test_a_multipart_upload(agent):

@@ -93,7 +93,7 @@ def _work(run: Run, job: Job) -> None:
 
     try:
         report = carry_out(run, lambda done, _: update(done=done, state=Job.State.RUNNING, error=""))
-        update(state=Job.State.DONE, result=asdict(report), error="")
+        update(state=Job.State.DONE, done=job.total, result=asdict(report), error="")
     except JevMemoryError as error:
         update(state=Job.State.FAILED, error=str(error))
     except Exception:

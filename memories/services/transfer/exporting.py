@@ -13,17 +13,23 @@ from pydantic import Field
 from memories.errors import InvalidInput
 from memories.formats import writing
 from memories.models import Memory, Owner, Review
+from memories.models.conversations import Capture, Conversation
 from memories.services.access import Access
+from memories.services.conversations.reading import message_snapshot
 from memories.services.facts import Fact, optional_id, snapshot
 from memories.services.inputs import Input, Name
 
 ROWS_PER_PAGE = 500
+LARGE_ROWS_PER_PAGE = 100  # a message or a summary may be a megabyte
 BYTES_PER_CHUNK = 64 * 1024
-FACT_FIELDS = [field.name for field in fields(Fact)]
 FACT_COLUMNS = [
-    *(name for name in FACT_FIELDS if name not in {"user_id", "superseded_by"}),
+    *(field.name for field in fields(Fact) if field.name not in {"user_id", "superseded_by"}),
     *("superseded_by_id", "edited_into_id", "position"),
 ]
+CONVERSATION_FIELDS = (
+    *("session_id", "title", "metadata", "token_threshold", "archived"),
+    *("summary", "created_at", "updated_at"),
+)
 Records = Iterator[dict[str, Any]]
 
 
@@ -57,22 +63,20 @@ def export(access: Access, **options: object) -> Export:
     elif request.format == "jev-memory" and owners.filter(active_count__gt=0)[1:].exists():
         raise InvalidInput("user_id: required, since a jev-memory file cannot tell users apart.")
     form = EXPORT_FORMATS[request.format]
-    rows = pages(owners, "user_id")
+    rows = _pages(owners, "user_id", ROWS_PER_PAGE)
     records = (record for page in rows for owner in page for record in form.records(owner))
     return Export(
         _in_chunks(form.write(records)), form.content_type, f"{access.space.name}-memories.{form.suffix}"
     )
 
 
-def pages(rows: QuerySet[Any, Any], order: str) -> Iterator[list[Any]]:
+def _pages(rows: QuerySet[Any, Any], order: str, size: int) -> Iterator[list[Any]]:
     """`order` names a column whose values are unique among the rows."""
-    page = list(rows.order_by(order)[:ROWS_PER_PAGE])
+    page = list(rows.order_by(order)[:size])
     while page:
         yield page
         after = {f"{order}__gt": getattr(page[-1], order)}
-        page = (
-            list(rows.filter(**after).order_by(order)[:ROWS_PER_PAGE]) if len(page) == ROWS_PER_PAGE else []
-        )
+        page = list(rows.filter(**after).order_by(order)[:size]) if len(page) == size else []
 
 
 def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -86,16 +90,18 @@ def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _fact_pages(owner: Owner) -> Iterator[list[Any]]:
-    return pages(Memory.objects.filter(owner=owner).values_list(*FACT_COLUMNS, named=True), "position")
+    return _pages(
+        Memory.objects.filter(owner=owner).values_list(*FACT_COLUMNS, named=True), "position", ROWS_PER_PAGE
+    )
 
 
-def _as_record(row: Any, owner: Owner) -> dict[str, Any]:
-    fact = snapshot(row, owner.user_id)
-    return {name: getattr(fact, name) for name in FACT_FIELDS}
+def _fields_of(shown: Any) -> dict[str, Any]:
+    """Like `asdict`, without its slow deep copy."""
+    return {name: getattr(shown, name) for name in shown.__slots__}
 
 
 def _facts(owner: Owner) -> Records:
-    return (_as_record(row, owner) for page in _fact_pages(owner) for row in page)
+    return (_fields_of(snapshot(row, owner.user_id)) for page in _fact_pages(owner) for row in page)
 
 
 def _current_facts(owner: Owner) -> Records:
@@ -113,7 +119,33 @@ def _everything(owner: Owner) -> Records:
         cases = _cases_of([row.id for row in page])
         for row in page:
             links = {"edited_into": optional_id(row.edited_into_id), "reviews": cases[row.id]}
-            yield {"type": "memory", **_as_record(row, owner), **links}
+            yield {"type": "memory", **_fields_of(snapshot(row, owner.user_id)), **links}
+    for page in _pages(owner.conversations.all(), "public_id", LARGE_ROWS_PER_PAGE):
+        for conversation in page:
+            yield from _transcript(conversation, owner)
+
+
+def _transcript(conversation: Conversation, owner: Owner) -> Records:
+    yield {
+        "type": "conversation",
+        "id": conversation.public_id,
+        "user_id": owner.user_id,
+        **{name: getattr(conversation, name) for name in CONVERSATION_FIELDS},
+        "summarized_up_to_message_id": conversation.last_summarised_id or None,
+    }
+    for page in _pages(conversation.messages.all(), "position", LARGE_ROWS_PER_PAGE):
+        captured = defaultdict(list)
+        for capture in Capture.objects.filter(message__in=page).order_by("memory__position"):
+            captured[capture.message_id].append(str(capture.memory_id))
+        for message in page:
+            yield {
+                "type": "message",
+                "conversation_id": conversation.public_id,
+                "user_id": owner.user_id,
+                **_fields_of(message_snapshot(message)),
+                "withheld": message.withheld,
+                "captured": captured[message.pk],
+            }
 
 
 def _cases_of(memory_ids: list[Any]) -> dict[Any, list[dict[str, Any]]]:

@@ -41,9 +41,9 @@ class Offer:
 
 
 class FactImport:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, links: Links) -> None:
         self.run = run
-        self.links = Links(run)
+        self.links = links
         self._seen: dict[tuple[str, str | None, str], Fact] = {}
 
     def steps(self) -> Iterator[int]:

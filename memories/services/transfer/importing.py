@@ -1,18 +1,21 @@
 """Importing: read the whole file, then write it batch by batch."""
 
 import re
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from memories.errors import JevMemoryError, LimitExceeded
+from memories.errors import InvalidInput, JevMemoryError, LimitExceeded
 from memories.formats import archives, reading
 from memories.formats.reading import Document
 from memories.formats.records import Fact
 from memories.screening import find_secret
 from memories.services.access import Access
+from memories.services.inputs import Candidate
 from memories.services.transfer.facts import FactImport
+from memories.services.transfer.links import Links
 from memories.services.transfer.run import ImportOptions, ImportReport, Progress, Run, SkippedRow
+from memories.services.transfer.transcripts import import_transcripts
 
 PREVIEW_FACTS = 10
 
@@ -44,8 +47,16 @@ def read_mem0(user_id: str | None) -> Document:
 
 
 def first_facts(document: Document) -> list[Fact]:
-    """A few facts for a preview to show. None holds a secret."""
-    return list(islice((fact for fact in document.facts if not find_secret(fact.text)), PREVIEW_FACTS))
+    """A few facts for a preview to show."""
+    return list(filter(_may_be_shown, document.facts[:PREVIEW_FACTS]))
+
+
+def _may_be_shown(fact: Fact) -> bool:
+    try:
+        Candidate.parse(text=fact.text, user_id=fact.user_id)
+    except InvalidInput:
+        return False
+    return find_secret(fact.text) is None
 
 
 def import_file(access: Access, stream: IO[bytes], name: str = "", **options: object) -> ImportReport:
@@ -57,17 +68,17 @@ def import_file(access: Access, stream: IO[bytes], name: str = "", **options: ob
 def import_document(
     access: Access, document: Document, options: ImportOptions, progress: Progress | None = None
 ) -> ImportReport:
-    return carry_out(Run(access, document, options), progress)
+    return carry_out(Run(access, document, options), progress or (lambda done, total: None))
 
 
-def carry_out(run: Run, progress: Progress | None = None) -> ImportReport:
+def carry_out(run: Run, progress: Progress) -> ImportReport:
     """Each batch is a transaction. After a failure the earlier ones stay, and a repeat skips them."""
     total, done = run.report.records, len(run.report.skipped)
+    links = Links(run)
     try:
-        for count in chain([0], FactImport(run).steps()):
+        for count in chain(FactImport(run, links).steps(), import_transcripts(run, links)):
             done += count
-            if progress:
-                progress(done, total)
+            progress(done, total)
     except JevMemoryError as error:
         stopped = f"The import stopped after {done:,} of {total:,} records. Running it again repeats nothing."
         raise type(error)(f"{error} {stopped}") from None

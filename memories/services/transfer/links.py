@@ -6,10 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from memories import limits
-from memories.errors import InvalidInput
+from memories.errors import InvalidInput, SecretRefused
 from memories.formats.records import Fact
 from memories.models import Memory, Review, Status
 from memories.services.change import Change, changing
+from memories.services.editing import refuse_secrets
 from memories.services.inputs import Input, Phrase
 from memories.services.transfer.run import Run, UserErased, user_of
 from memories.services.write import Remembered
@@ -42,6 +43,10 @@ class Links:
         if fact.superseded_by or fact.edited_into or fact.reviews:
             self._pending[user_of(fact)].append((fact, result.memory.id, result.stored))
 
+    def stored_ids(self, user_id: str, file_ids: list[str]) -> list[str]:
+        ids = self._ids[user_id]
+        return [ids[file_id] for file_id in file_ids if file_id in ids]
+
     def restore(self) -> None:
         for user_id, pending in self._pending.items():
             try:
@@ -73,8 +78,10 @@ class Links:
 
     def _cases(self, fact: Fact) -> list[Case]:
         try:
-            return [Case.parse(**fields) for fields in fact.reviews]
-        except (InvalidInput, TypeError):
+            cases = [Case.parse(**fields) for fields in fact.reviews]
+            refuse_secrets([case.reason for case in cases])
+            return cases
+        except (InvalidInput, SecretRefused, TypeError):
             self.run.report.notices.append(
                 f"The review flags at {fact.where} are unreadable and were left out."
             )

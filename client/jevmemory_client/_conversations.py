@@ -9,11 +9,12 @@ from ._endpoint import paged, single, streamed
 from ._protocol import Call, segment
 from .options import (
     AppendOptions,
+    Content,
     ContextOptions,
+    ConversationsOptions,
     GenerateOptions,
     HistoryOptions,
     NewMessage,
-    PageOptions,
     UserOption,
 )
 from .results import AppendResult, Context, Conversation, Generation, Message, Page
@@ -52,7 +53,7 @@ class ConversationCalls(Calls):
 
     @single
     def generate(
-        self, conversation_id: str, input: str, **options: Unpack[GenerateOptions]
+        self, conversation_id: str, input: Content, **options: Unpack[GenerateOptions]
     ) -> Call[Generation]:
         """Answer `input` with the server's chat model, and store both turns."""
         body = self._fields(options, input=input)
@@ -62,14 +63,15 @@ class ConversationCalls(Calls):
 
     @streamed
     def generate_stream(
-        self, conversation_id: str, input: str, **options: Unpack[GenerateOptions]
+        self, conversation_id: str, input: Content, **options: Unpack[GenerateOptions]
     ) -> Call[None]:
         """Like `generate`, yielding the answer's text as it is written."""
         body = self._fields(options, input=input, stream=True)
         return Call("POST", f"{_path(conversation_id)}/generate", nothing, body=body, repeatable=False)
 
     @paged
-    def conversations(self, **options: Unpack[PageOptions]) -> Call[Page[Conversation]]:
+    def conversations(self, **options: Unpack[ConversationsOptions]) -> Call[Page[Conversation]]:
+        """The user's conversations, the most recently used first."""
         return self._listing("/conversations", Conversation, options)
 
     @single

@@ -82,8 +82,7 @@ def _to_message(item: dict[str, Any]) -> NewMessage:
 
 def _to_items(message: Message) -> list[TResponseInputItem]:
     """One item for a message of ours. One that another program wrote may hold text and several calls."""
-    metadata = message.metadata or {}
-    if metadata.get(OPAQUE):
+    if message.metadata.get(OPAQUE):
         return cast(list[TResponseInputItem], message.content)
     items: list[dict[str, Any]] = []
     if message.role == "tool":
@@ -95,4 +94,4 @@ def _to_items(message: Message) -> list[TResponseInputItem]:
     items += [
         {"type": "function_call", "call_id": c["id"], **c["function"]} for c in message.tool_calls or ()
     ]
-    return cast(list[TResponseInputItem], [item | metadata.get(EXTRAS, {}) for item in items])
+    return cast(list[TResponseInputItem], [item | message.metadata.get(EXTRAS, {}) for item in items])

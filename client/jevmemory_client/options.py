@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, Required, TypedDict
 
 State = str | Mapping[str, Any] | Sequence[Any]
-Content = str | Sequence[Mapping[str, Any]] | None
+Content = str | Sequence[Mapping[str, Any]]
 
 
 class UserOption(TypedDict, total=False):
@@ -69,9 +69,14 @@ class HistoryOptions(PageOptions, total=False):
     order: Literal["asc", "desc"]
 
 
+class ConversationsOptions(PageOptions, total=False):
+    archived: bool | None
+    session_id: str | None
+
+
 class NewMessage(TypedDict, total=False):
     role: Required[str]
-    content: Required[Content]
+    content: Content | None
     id: str
     name: str
     tool_calls: Sequence[Mapping[str, Any]]
@@ -89,11 +94,11 @@ class AppendOptions(UserOption, total=False):
 
 
 class ContextOptions(UserOption, total=False):
-    input: str | None
+    input: Content | None
     token_budget: int | None
 
 
-class GenerateOptions(UserOption, total=False):
+class GenerateOptions(AppendOptions, total=False):
     model: str | None
     temperature: float | None
     token_budget: int | None

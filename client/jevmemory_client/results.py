@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
 T = TypeVar("T")
+Outcome = Literal["stored", "duplicate", "rejected", "secret"]
 
 
 @dataclass(slots=True)
@@ -52,7 +53,7 @@ class Memory:
 @dataclass(slots=True)
 class RememberResult:
     stored: bool
-    outcome: Literal["stored", "duplicate", "rejected", "secret"]
+    outcome: Outcome
     memory: Memory | None
     durability: float | None
     reason: str
@@ -116,31 +117,67 @@ class Message:
     id: str
     role: str
     content: str | list[dict[str, Any]] | None
+    name: str | None
+    tool_calls: list[dict[str, Any]] | None
+    tool_call_id: str | None
     timestamp: datetime
-    name: str | None = None
-    tool_calls: list[dict[str, Any]] | None = None
-    tool_call_id: str | None = None
-    metadata: dict[str, Any] | None = None
+    metadata: dict[str, Any]
+    tokens: int
+    masked: int
+
+
+@dataclass(slots=True)
+class Captured:
+    message_id: str
+    outcome: Outcome
+    memory: Memory | None
+    reason: str
+    superseded: list[Memory]
 
 
 @dataclass(slots=True)
 class AppendResult:
     messages: list[Message]
+    added: int
+    masked: int
+    captured: list[Captured]
 
 
 @dataclass(slots=True)
 class Conversation:
     id: str
     user_id: str
+    session_id: str | None
+    title: str | None
+    metadata: dict[str, Any]
+    archived: bool
+    message_count: int
+    total_tokens: int
+    token_threshold: int | None
+    last_token_count: int
+    summary: str | None
+    summarized_up_to_message_id: str | None
+    created_at: datetime
+    updated_at: datetime
 
 
 @dataclass(slots=True)
 class Context:
     messages: list[dict[str, Any]]
     tokens: int
+    token_budget: int
+    over_budget: bool
+    degraded: bool
+    layers: dict[str, Any]
+    ms: float
 
 
 @dataclass(slots=True)
 class Generation:
     content: str
-    usage: dict[str, int]
+    usage: Usage
+    model: str
+    messages: list[Message]
+    captured: list[Captured]
+    masked: int
+    degraded: bool

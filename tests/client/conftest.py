@@ -1,0 +1,100 @@
+import asyncio
+import inspect
+import os
+from functools import cache, partial
+
+import pytest
+from jevmemory_client import AsyncJevMemory, JevMemory
+
+from tests.support.llm_server import LLMServer
+from tests.support.server import Server
+
+from .proxy import Proxy
+
+os.environ |= {"OPENAI_AGENTS_DISABLE_TRACING": "1", "LANGSMITH_TRACING": "false"}
+
+
+class Blocking:
+    """Drives the async client from plain code, so that one test covers both clients."""
+
+    def __init__(self, client, runner):
+        self.client, self.runner = client, runner
+
+    def __getattr__(self, name):
+        return lambda *args, **options: self.settle(getattr(self.client, name)(*args, **options))
+
+    def settle(self, result):
+        if isinstance(result, AsyncJevMemory):
+            return Blocking(result, self.runner)
+        return self.drain(result) if inspect.isasyncgen(result) else self.runner.run(result)
+
+    def drain(self, items):
+        async def step():
+            return await anext(items, None)
+
+        while (item := self.runner.run(step())) is not None:
+            yield item
+
+    def close(self):
+        self.aclose()
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    """A server that has a chat model, unlike the shared one."""
+    with LLMServer() as llm, Server(tmp_path_factory.mktemp("client") / "home", env=llm.environ) as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def keys(server):
+    """Keys to one space. Each takes a process to make, so the tests share them."""
+    return cache(partial(server.new_key, space="client"))
+
+
+@pytest.fixture
+def key(server, keys):
+    """A key that is bound to nobody, in a space that is emptied afterwards."""
+    yield keys()
+    with JevMemory(server.url, keys()) as client:
+        client.erase("ilse")
+        client.erase("noor")
+
+
+@pytest.fixture
+def ilse(server, key):
+    with JevMemory(server.url, key, user_id="ilse") as client:
+        yield client
+
+
+@pytest.fixture(params=["sync", "async"])
+def connect(request, server, key):
+    clients = []
+
+    def connect(url=server.url, api_key=key, user_id="ilse", **options):
+        if request.param == "sync":
+            clients.append(JevMemory(url, api_key, user_id=user_id, **options))
+        else:
+            clients.append(Blocking(AsyncJevMemory(url, api_key, user_id=user_id, **options), runner))
+        return clients[-1]
+
+    with asyncio.Runner() as runner:
+        yield connect
+        for client in clients:
+            client.close()
+
+
+@pytest.fixture
+def memory(connect):
+    return connect()
+
+
+@pytest.fixture
+def proxy(server):
+    with Proxy(server.url) as proxy:
+        yield proxy

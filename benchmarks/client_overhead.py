@@ -1,7 +1,7 @@
 """Time that the Python client and the MCP server add to a call.
 
 Each round gives every route, in a shuffled order, a short run of the same `select`. What a route adds is the
-median, over rounds, of its difference from a bare request. The MCP routes include the SDK's own client.
+median, over rounds, of its difference from a bare request.
 """
 
 import argparse
@@ -11,11 +11,15 @@ import os
 import random
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
+from http.client import HTTPConnection
+from itertools import count
 from statistics import median
+from subprocess import PIPE, Popen
 from typing import Any
 
 import httpx
+import orjson
 from jevmemory_client import AsyncJevMemory, JevMemory
 from mcp import Client, StdioServerParameters
 
@@ -28,6 +32,13 @@ Routes = dict[str, Callable[[], Any]]
 PEOPLE = ["Ilse", "Noor", "Tomasz", "Ravi", "Mei", "Jonas", "Amara", "Luis", "Freya", "Kenji"]
 QUERY = "Who drinks tea?"
 BUDGET = 800
+SEARCH: dict[str, Any] = {"name": "search_memory", "arguments": {"query": QUERY, "token_budget": BUDGET}}
+GREETING = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "plain", "version": "1"},
+}
+JSON = "application/json"
 CALLS_A_ROUND = 5
 LEANEST, HTTPX, ASYNC_HTTPX = "http.client", "httpx.Client", "httpx.AsyncClient"
 
@@ -49,23 +60,54 @@ async def bare_routes(stack: AsyncExitStack, server: Server, key: str) -> Routes
     }
 
 
-async def our_routes(stack: AsyncExitStack, server: Server, key: str) -> Routes:
-    environment = os.environ | {"JEVMEMORY_URL": server.url, "JEVMEMORY_API_KEY": key}
+async def client_routes(stack: AsyncExitStack, server: Server, key: str) -> Routes:
     memory = stack.enter_context(JevMemory(server.url, key))
     async_memory = await stack.enter_async_context(AsyncJevMemory(server.url, key))
-    stdio = await stack.enter_async_context(Client(StdioServerParameters(command=COMMAND, env=environment)))
-    streamable = await stack.enter_async_context(over_http(stack.enter_context(listening(environment)), key))
-
-    async def search(session: Client) -> None:
-        result = await session.call_tool("search_memory", {"query": QUERY, "token_budget": BUDGET})
-        if result.is_error:
-            raise RuntimeError(result.content)
-
     return {
         "JevMemory": lambda: memory.select(QUERY, token_budget=BUDGET),
         "AsyncJevMemory": lambda: async_memory.select(QUERY, token_budget=BUDGET),
-        "MCP on stdio": lambda: search(stdio),
-        "MCP over HTTP": lambda: search(streamable),
+    }
+
+
+def json_rpc(exchange: Callable[[bytes], bytes]) -> Callable[[], None]:
+    """The least that an MCP host must do: greet the server, then send a call and parse the reply."""
+    ids = count()
+
+    def ask(method: str, params: dict[str, Any]) -> None:
+        message = {"jsonrpc": "2.0", "id": next(ids), "method": method, "params": params}
+        reply = orjson.loads(exchange(orjson.dumps(message)))
+        if "error" in reply or reply["result"].get("isError"):
+            raise RuntimeError(reply)
+
+    ask("initialize", GREETING)
+    return lambda: ask("tools/call", SEARCH)
+
+
+def plain_mcp_routes(stack: AsyncExitStack, environment: dict[str, str], url: httpx.URL, key: str) -> Routes:
+    process = stack.enter_context(Popen([COMMAND], env=environment, stdin=PIPE, stdout=PIPE))
+    connection = stack.enter_context(closing(HTTPConnection(url.host, url.port)))
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": JSON, "Accept": JSON}
+
+    def by_pipe(message: bytes) -> bytes:
+        assert process.stdin and process.stdout
+        os.write(process.stdin.fileno(), message + b"\n")
+        return process.stdout.readline()
+
+    def by_post(message: bytes) -> bytes:
+        connection.request("POST", url.path, message, headers)
+        return connection.getresponse().read()
+
+    return {"MCP on stdio": json_rpc(by_pipe), "MCP over HTTP": json_rpc(by_post)}
+
+
+async def mcp_routes(stack: AsyncExitStack, server: Server, key: str) -> Routes:
+    environment = os.environ | {"JEVMEMORY_URL": server.url, "JEVMEMORY_API_KEY": key}
+    url = stack.enter_context(listening(environment))
+    stdio = await stack.enter_async_context(Client(StdioServerParameters(command=COMMAND, env=environment)))
+    streamable = await stack.enter_async_context(over_http(url, key))
+    return plain_mcp_routes(stack, environment, httpx.URL(url), key) | {
+        "MCP on stdio, from the SDK's client": lambda: stdio.call_tool(**SEARCH),
+        "MCP over HTTP, from the SDK's client": lambda: streamable.call_tool(**SEARCH),
     }
 
 
@@ -81,7 +123,9 @@ async def run_of_calls(route: Callable[[], Any]) -> float:
 
 async def measure(server: Server, key: str, rounds: int) -> dict[str, list[float]]:
     async with AsyncExitStack() as stack:
-        routes = await bare_routes(stack, server, key) | await our_routes(stack, server, key)
+        routes: Routes = {}
+        for group in (bare_routes, client_routes, mcp_routes):
+            routes |= await group(stack, server, key)
         times: dict[str, list[float]] = {name: [] for name in routes}
         shuffler = random.Random(0)
         for _ in range(rounds):
@@ -94,11 +138,9 @@ def report(times: dict[str, list[float]]) -> None:
     def added(name: str, baseline: str) -> str:
         return f"{median(own - bare for own, bare in zip(times[name], times[baseline], strict=True)):+.2f}"
 
-    def row(name: str) -> list[str]:
-        same_kind = HTTPX if name in (LEANEST, HTTPX, "JevMemory") else ASYNC_HTTPX
-        return [name, f"{median(times[name]):.2f}", added(name, same_kind), added(name, LEANEST)]
-
-    print_table(["Route", "Median ms", "Over bare httpx", f"Over {LEANEST}"], map(row, times))
+    baselines = (LEANEST, HTTPX, ASYNC_HTTPX)
+    rows = ([name, f"{median(times[name]):.2f}", *(added(name, b) for b in baselines)] for name in times)
+    print_table(["Route", "Median ms", *(f"Over {baseline}" for baseline in baselines)], rows)
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from memories.services.console import figures
 from memories.services.console.focus import Focus
 
 BAR_SHARE = 0.8
-LOWEST_BAR = 2.0
+LOWEST_BAR, TALLEST_BAR = 2.0, 88.0
 
 
 class Block(NamedTuple):
@@ -24,8 +24,17 @@ class Bar(NamedTuple):
     x: float
     width: float
     label: str
+    figure: str
     href: str
     blocks: list[Block]
+
+    @property
+    def middle(self) -> float:
+        return round(self.x + self.width / 2, 2)
+
+    @property
+    def top(self) -> float:
+        return self.blocks[-1].y
 
 
 class Column(NamedTuple):
@@ -42,8 +51,9 @@ def bars(columns: list[Column], scale: Callable[[float], float] = float) -> list
             round(slot * (at + (1 - BAR_SHARE) / 2), 2),
             round(slot * BAR_SHARE, 2),
             f"{name}: {', '.join(f'{count:,} {series}' for series, count in counts.items())}",
+            _short(counts.total()),
             href,
-            _stacked(counts, max(LOWEST_BAR, 100 * scale(counts.total()) / tallest)),
+            _stacked(counts, max(LOWEST_BAR, TALLEST_BAR * scale(counts.total()) / tallest)),
         )
         for at, (name, href, counts) in enumerate(columns)
         if counts.total()
@@ -61,6 +71,13 @@ def histogram(focus: Focus, score: str) -> list[Bar]:
 
 def scored_link(focus: Focus, score: str, low: float, high: float, status: Status | str) -> str:
     return link(focus, "facts", status=status, score=score, low=low, high=high)
+
+
+def _short(count: int) -> str:
+    for unit, size in (("M", 1_000_000), ("k", 1_000)):
+        if count >= size:
+            return f"{count / size:.{int(count < 10 * size)}f}{unit}"
+    return str(count)
 
 
 def _stacked(counts: Counter[str], height: float) -> list[Block]:

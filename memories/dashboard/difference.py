@@ -6,7 +6,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
 # Spaces stay with the word before them, or every gap would count as a match.
-WORDS = re.compile(r"\w+\s*|\W\s*")
+WORDS = re.compile(r"\w[\w'’]*\s*|\W\s*")
 
 
 class Marked(NamedTuple):

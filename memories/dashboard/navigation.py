@@ -14,6 +14,7 @@ SECTIONS = [
     Section("overview", "Overview", "o", "Memory"),
     Section("facts", "Facts", "f", "Memory"),
     Section("review", "Review", "r", "Memory"),
+    Section("conversations", "Conversations", "v", "Memory"),
     Section("preview", "Preview", "p", "Gates"),
     Section("traces", "Traces", "t", "Gates"),
     Section("compaction", "Compaction", "c", "Gates"),

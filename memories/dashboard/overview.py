@@ -32,7 +32,7 @@ def overview(request: HttpRequest, focus: Focus) -> HttpResponse:
         focus,
         "overview.html",
         figures=found,
-        added=sum(found.added, Counter[str]()),
+        offered=sum(day.total() for day in found.added),
         work=sum(found.gates.values(), Counter[str]()),
         refused=found.statuses.get("rejected", 0) + found.secrets,
         cases=open_cases(focus).count(),

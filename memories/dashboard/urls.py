@@ -1,5 +1,6 @@
 from memories.dashboard import (
     compaction,
+    conversations,
     curation,
     entry,
     facts,
@@ -19,6 +20,7 @@ urlpatterns = [
     *facts.urlpatterns,
     *curation.urlpatterns,
     *review.urlpatterns,
+    *conversations.urlpatterns,
     *preview.urlpatterns,
     *traces.urlpatterns,
     *compaction.urlpatterns,

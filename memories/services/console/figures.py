@@ -50,7 +50,7 @@ def figures(focus: Focus) -> Figures:
     refusals = Verdict.objects.filter(space=focus.space, action=Verdict.Action.SECRET)
     return Figures(
         days=days,
-        statuses=dict(focus.memories().values_list("status").annotate(Count("*"))),
+        statuses=dict(focus.memories().values_list("status").annotate(count=Count("*"))),
         pinned=focus.pins().count(),
         secrets=focus.narrow(refusals).count(),
         added=_counts(focus.memories(), [created_on(day) for day in days]),
@@ -67,7 +67,7 @@ def histogram(focus: Focus, score: str) -> list[Counter[str]]:
 
 def _counts(rows: MemoryQuerySet, ranges: list[Q]) -> list[Counter[str]]:
     """One query that counts each range of an index. Grouping by a formula would sort every row."""
-    by_status = rows.filter(status__in=Status.values).values_list("status").annotate(Count("*"))
+    by_status = rows.filter(status__in=Status.values).values_list("status").annotate(count=Count("*"))
     first, *rest = (by_status.filter(within).annotate(place=Value(at)) for at, within in enumerate(ranges))
     counts = [Counter[str]() for _ in ranges]
     for status, count, place in first.union(*rest, all=True):

@@ -17,7 +17,7 @@ from memories.services.reading import find_memory
 from memories.services.store import current_features, open_store
 
 MOST_VERDICTS = 50
-MOST_LISTED = 8
+MOST_LISTED = 6
 SELECTS_SEARCHED = 5_000
 
 

@@ -58,7 +58,7 @@ def open_cases(focus: Focus) -> QuerySet[Review]:
 def queue_of(focus: Focus, kind: str | None, skipped: int) -> Queue:
     """The most doubtful case is the one whose score lies closest to its threshold."""
     cases = open_cases(focus)
-    counts = dict(cases.values_list("kind").annotate(Count("*")))
+    counts = dict(cases.values_list("kind").annotate(count=Count("*")))
     total = counts.get(kind, 0) if kind else sum(counts.values())
     place = skipped if skipped < total else 0
     ranked = (cases.filter(kind=kind) if kind else cases).order_by(

@@ -1,0 +1,130 @@
+"""How long each dashboard page takes to render, and how many queries it makes.
+
+python -m benchmarks.pages [--facts 100 10000 100000]
+
+One user holds all the facts. A twentieth each are evicted, rejected and flagged for review, and there is a
+trace for every tenth. Pages are called in this process, through the whole middleware stack, with warm caches.
+"""
+
+import argparse
+import random
+from typing import Any
+
+from benchmarks.support import median_ms, print_table, seed_facts, serving, use_data_of
+
+USER = "ilse"
+REPEATS = 5
+TURN = {"state": "Where should we go for dinner?", "user_id": USER, "token_budget": 400}
+
+
+def add_history(space: str) -> None:
+    """Give the seeded facts the mix of statuses, scores, cases and traces that a used store has."""
+    from django.db.models import F
+
+    from memories.models import Memory, Owner, Review
+    from memories.models.activity import Trace
+
+    owner, scores = Owner.objects.get(space__name=space, user_id=USER), random.Random(0)
+    facts = Memory.objects.filter(owner=owner).alias(lot=F("position") % 20)
+    facts.update(eviction_score=1 - F("durability"))
+    gone = facts.filter(lot=1).update(status="evicted", eviction_score=F("durability"))
+    gone += facts.filter(lot=2).update(status="rejected", durability=1 - F("durability"))
+    facts.filter(lot=3).update(review="Seeded.")
+    facts.filter(position=4).update(pinned=True)
+    Owner.objects.filter(pk=owner.pk).update(active_count=F("active_count") - gone)
+    older, newer = (list(facts.filter(lot=lot).values_list("id", flat=True)) for lot in (3, 5))
+    Review.objects.bulk_create(
+        Review(
+            space=owner.space,
+            kind="stale",
+            memory_id=old,
+            other_id=new,
+            score=scores.uniform(0.3, 0.6),
+            threshold=0.6,
+        )
+        for old, new in zip(older, newer, strict=False)
+    )
+    selected = " ".join(f"{id_}:0.5" for id_ in newer[:20])
+    Trace.objects.bulk_create(
+        Trace(
+            space=owner.space,
+            owner=owner,
+            state=TURN["state"],
+            selected=selected,
+            dropped=0,
+            prompt_tokens=300,
+            ms=2,
+        )
+        for _ in range(2 * len(older))
+    )
+
+
+def measure(space: str) -> dict[str, str]:
+    from django.contrib.auth import get_user_model
+    from django.db import connection
+    from django.test import Client
+    from django.test.utils import CaptureQueriesContext
+
+    from memories.models import Memory
+
+    client = Client(headers={"Host": "localhost"})
+    client.force_login(get_user_model().objects.get(is_superuser=True))
+    fact = Memory.objects.filter(space__name=space, status="active").values_list("id", flat=True)[0]
+
+    def cost(path: str, form: dict[str, Any] | None = None) -> str:
+        def call(_: object = None) -> None:
+            url = f"{path}{'&' if '?' in path else '?'}space={space}"
+            assert (client.post(url, form) if form else client.get(url)).status_code == 200, url
+
+        with CaptureQueriesContext(connection) as queries:
+            call()
+            count = len(queries)
+        return f"{median_ms(call, range(REPEATS)):.0f} ms, {count} queries"
+
+    paths = {
+        "Overview": "/",
+        "Overview, one user": f"/?user={USER}",
+        "Facts": "/facts/",
+        "Facts, every status, one user": f"/facts/?status=all&user={USER}",
+        "Facts, by durability": f"/facts/?sort=-durability&user={USER}",
+        "Facts, every status, by eviction score": "/facts/?sort=eviction&status=all",
+        "Facts, page 1,000": "/facts/?page=1000",
+        "Facts, pinned": "/facts/?only=pinned",
+        "Facts, flagged": "/facts/?only=flagged",
+        "Facts, by tag": "/facts/?tag=food",
+        "Facts, a histogram's bar": "/facts/?status=all&score=durability&low=0.95&high=1",
+        "Search, a common word": "/facts/?q=user",
+        "Search, a rare word": "/facts/?q=saxophone",
+        "Search, no match": "/facts/?q=zzyzx&status=all",
+        "Search by meaning": "/facts/?q=music&by=meaning",
+        "One fact": f"/facts/{fact}/",
+        "Its neighbours": f"/facts/{fact}/neighbours/",
+        "Review": "/review/",
+        "Review, one user": f"/review/?user={USER}",
+        "Traces": "/traces/",
+        "Compaction": "/compaction/",
+        "Thresholds": "/thresholds/",
+        "A threshold's flips": "/thresholds/flips/?score=durability&value=1",
+        "Corrections": "/corrections/",
+        "Keys": "/keys/",
+    }
+    return {name: cost(path) for name, path in paths.items()} | {"Preview": cost("/preview/fit/", TURN)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--facts", type=int, nargs="+", default=[100, 10_000, 100_000])
+    sizes = parser.parse_args().facts
+    with serving() as server:
+        use_data_of(server)
+        columns = []
+        for size in sizes:
+            seed_facts(USER, size, f"of-{size}")
+            add_history(f"of-{size}")
+            columns.append(measure(f"of-{size}"))
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    print_table(["Page", *(f"{size:,} facts" for size in sizes)], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Who may see and change what, and what every page costs."""
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from memories import services
+from memories.dashboard import urls
+from memories.models import ApiKey, Correction, Review, Verdict
+from memories.models.activity import LoginAttempt, Trace
+from memories.services import traces
+from memories.services.console import logins, runs
+from memories.services.keys import KeyRequest, create_key
+from tests.dashboard.support import HTMX, act, doubt, now, post, store
+from tests.support.browser import PASSWORD, client_of, member
+
+CHANGES = [
+    *("samples", "act", "add", "edit", "undo", "settle", "start-run", "apply-run", "undo-run"),
+    *("save-threshold", "save-settings", "withdraw", "create-key", "revoke-key"),
+]
+LISTS = [
+    "overview",
+    "facts",
+    "review",
+    "preview",
+    "traces",
+    "compaction",
+    "thresholds",
+    "corrections",
+    "keys",
+]
+DETAILS = ["fact", "neighbours", "trace", "run"]
+
+
+def fill(access, name="a"):
+    """One of everything, and the arguments that name them in addresses."""
+    old, _ = doubt(access, f"The {name} word is zanzibar.", f"The {name} word is timbuktu.")
+    rejected = store(access, f"Zanzibar {name}", user_id=name)
+    services.curation.apply_to_all(access, [rejected.id], services.editing.reject)
+    services.select(access, "zanzibar", user_id="ilse")
+    traces.flush()
+    create_key(access, KeyRequest(name="zanzibar"))
+    return {
+        "memory_id": old.id,
+        "change_id": Verdict.objects.latest("pk").change_id,
+        "case_id": Review.objects.latest("pk").pk,
+        "trace_id": Trace.objects.latest("pk").pk,
+        "run_id": runs.start(access, name, None).pk,
+        "correction_id": Correction.objects.latest("pk").pk,
+        "prefix": ApiKey.objects.latest("pk").prefix,
+    }
+
+
+def address(name, arguments):
+    (pattern,) = (pattern for pattern in urls.urlpatterns if pattern.name == name)
+    return reverse(f"memories:{name}", kwargs={key: arguments[key] for key in pattern.pattern.converters})
+
+
+def test_every_page_needs_a_login_and_is_neither_cached_nor_open_to_inline_code(access, operator):
+    arguments = fill(access)
+    for url in (address(name, arguments) for name in (*LISTS, *DETAILS)):
+        assert Client().get(url).url.startswith("/login/?next=")
+        assert Client().get(url, headers=HTMX).status_code == 401
+        response = operator.get(url)
+        assert response.status_code == 200
+        assert "no-store" in response["Cache-Control"]
+        assert (
+            "default-src 'none'; script-src 'self'; style-src 'self';" in response["Content-Security-Policy"]
+        )
+
+
+def test_a_viewer_sees_everything_and_changes_nothing(access):
+    arguments, viewer = fill(access), client_of(member(access.space, "viewer"))
+    for name in (*LISTS, *DETAILS):
+        assert viewer.get(address(name, arguments)).status_code == 200
+    assert post(viewer, "/preview/fit/", state="zanzibar", user_id="ilse").status_code == 200
+    assert {post(viewer, address(name, arguments)).status_code for name in CHANGES} == {403}
+
+
+def test_an_operator_reaches_nothing_in_another_space(access, operator):
+    other = services.Access.to_space("other")
+    arguments = fill(other)
+    store(access, "I have a cat.")
+    for url in (address(name, arguments) for name in LISTS):
+        assert operator.get(url, {"space": "other"}).status_code == 404
+        for query in ({}, {"user": "ilse"}):
+            assert "zanzibar" not in operator.get(url, query).text.lower()
+    for name in DETAILS:
+        assert operator.get(address(name, arguments)).status_code == 404
+    for name in ("edit", "undo", "settle", "apply-run", "undo-run", "withdraw", "revoke-key"):
+        assert post(operator, address(name, arguments), text="x", answer="both").status_code in (404, 409)
+    fact = services.get_memory(other, arguments["memory_id"])
+    act(operator, "forget", fact)
+    assert now(fact).is_active
+
+
+def test_a_superuser_starts_in_default_and_a_stranger_is_told_why_there_is_nothing(
+    access, admin_client, django_user_model
+):
+    services.Access.to_space("another")
+    assert admin_client.get("/").context["focus"].space.name == "default"
+    assert admin_client.get("/?space=another").context["focus"].space.name == "another"
+    assert (
+        "not a member of any space" in client_of(django_user_model.objects.create_user("new")).get("/").text
+    )
+
+
+def test_a_change_needs_the_csrf_token(access):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(member(access.space))
+    assert post(client, "/samples/").status_code == 403
+
+
+def test_logins_are_throttled_for_a_while(access):
+    member(access.space)
+
+    def log_in(password, address="127.0.0.2"):
+        return (
+            Client()
+            .post("/login/", {"username": "mira", "password": password}, REMOTE_ADDR=address)
+            .status_code
+        )
+
+    assert {log_in("wrong") for _ in range(logins.PER_ACCOUNT_AND_ADDRESS)} == {200}
+    assert log_in(PASSWORD) == 429
+    assert log_in(PASSWORD, "127.0.0.3") == 302
+    LoginAttempt.objects.update(created_at="2020-01-01T00:00Z")
+    assert log_in(PASSWORD) == 302
+
+
+@pytest.mark.parametrize("query", [{}, {"user": "ilse"}])
+def test_the_number_of_queries_does_not_grow_with_the_store(access, operator, query):
+    def costs(arguments):
+        counts = {}
+        for name in (*LISTS, "fact", "trace", "run"):
+            with CaptureQueriesContext(connection) as queries:
+                operator.get(address(name, arguments), query)
+            counts[name] = len(queries)
+        return counts
+
+    store(access, "I have a cat.", pin=True)
+    small = costs(fill(access))
+    many = [
+        services.Candidate(user_id=f"user{n % 9}", text=f"Shelf {n} holds jam.", force=True)
+        for n in range(60)
+    ]
+    services.remember_many(access, many)
+    assert costs([fill(access, name) for name in "bcd"][-1]) == small
+    assert max(small.values()) <= 20

@@ -18,7 +18,7 @@ UPLOAD = {
     "application/octet-stream": {"schema": FILE},
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": FILE}, "required": ["file"]}},
 }
-DOWNLOAD = {form.content_type: {"schema": {}} for form in transfer.EXPORT_FORMATS.values()}
+DOWNLOAD: dict[str, Any] = {form.content_type: {"schema": {}} for form in transfer.EXPORT_FORMATS.values()}
 
 
 class ImportRequest(transfer.ImportOptions):

@@ -105,11 +105,10 @@ def _entries(lines: list[str], *, in_list: bool) -> Iterator[tuple[int, str]]:
     for number in range(1, len(lines)):
         previous, line = lines[number - 1], lines[number]
         marked = TYPED_BULLET.match(line) or DATE_MARKER.match(line) or line.startswith(("@", "|"))
-        wrapped = not SENTENCE_END.search(previous) and (
-            previous.endswith(",")
-            or (line[:1].islower() and line[:2].islower() and not lines[start][:1].islower())
-            or (len(previous) >= WRAP_WIDTH and ends_as_prose)
-        )
+        # Any one of these is common in a list too, so it takes two to join lines.
+        starts_mid_sentence = line[:1].islower() and line[:2].islower() and not lines[start][:1].islower()
+        signs = starts_mid_sentence + (len(previous) >= WRAP_WIDTH) + ends_as_prose
+        wrapped = previous.endswith(",") or (signs >= 2 and not SENTENCE_END.search(previous))
         if marked or not (in_list or wrapped):
             yield start, " ".join(lines[start:number])
             start = number

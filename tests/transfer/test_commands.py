@@ -53,7 +53,7 @@ def test_import_shows_progress_and_each_skipped_row(agent):
     output = run("import", FIXTURES / "conventions.md", "--user", "ilse", "--force")
     assert "6 of 6 records (100%)" in output
     assert "Skipped line 11 (unreadable): It is a block of code." in output
-    assert "4 facts stored, 2 skipped" in output
+    assert "Facts stored: 4, skipped: 2" in output
     assert len(agent.texts()) == 4
 
 

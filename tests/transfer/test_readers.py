@@ -142,6 +142,8 @@ def test_markdown_keeps_the_context_that_a_line_needs():
     [
         ("Likes tea\nLives in Ghent\niPhone user", ["Likes tea", "Lives in Ghent", "iPhone user"]),
         ("#\xa0Food\n-\xa0Likes\xa0tea", ["Likes\xa0tea"]),
+        ("Likes tea\nlives in Ghent", ["Likes tea", "lives in Ghent"]),
+        ("Likes tea that is\nbrewed long.", ["Likes tea that is brewed long."]),
         ("likes tea\nlives in ghent", ["likes tea", "lives in ghent"]),
         ("• Likes tea\n• Lives in Ghent", ["Likes tea", "Lives in Ghent"]),
         ("Here are your memories:\n- Likes tea", ["Likes tea"]),

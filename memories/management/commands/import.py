@@ -80,9 +80,9 @@ class Command(base.Command):
             "messages stored": report.messages or None,
             "skipped": len(report.skipped),
         }
-        summary = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count is not None)
+        summary = ", ".join(f"{label}: {count:,}" for label, count in counts.items() if count is not None)
         kinds = Counter(row.kind for row in report.skipped)
         detail = f" ({', '.join(f'{count:,} {kind}' for kind, count in kinds.items())})" if kinds else ""
-        self.stdout.write(f"{report.format}: {summary}{detail}.")
+        self.stdout.write(f"Read as {report.format}. {summary.capitalize()}{detail}.")
         if report.dry_run:
             self.stdout.write("This was a dry run: nothing was changed.")

@@ -69,7 +69,7 @@ class Run:
         self.default_user = options.user_id or access.bound_user
         if self.default_user is not None:
             access.writer(self.default_user)
-        elif options.reassign or not any(r.user_id for r in (*document.facts, *document.transcripts)):
+        elif options.reassign or not _names_a_user(document):
             raise InvalidInput("user_id: required, to say whose memories these are.")
         self._refusals: dict[str | None, str | None] = {None: NO_OWNER}
         self.facts = self._owned(document.facts)
@@ -128,6 +128,10 @@ class Run:
     def _owners(self, user_ids: Iterable[str]) -> Iterator[Owner]:
         for chunk in in_chunks(user_ids):
             yield from Owner.objects.filter(space=self.access.space, user_id__in=chunk)
+
+
+def _names_a_user(document: Document) -> bool:
+    return any(fact.user_id for fact in document.facts) or any(chat.user_id for chat in document.transcripts)
 
 
 def user_of(record: Fact | Transcript) -> str:

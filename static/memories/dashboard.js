@@ -131,6 +131,7 @@ on("change", ({ target }) => {
 
 // Keyboard
 
+const TYPED_IN = "textarea, select, input:not([type=checkbox], [type=radio], [type=range])";
 let isGoing = false;
 let rowPlace = -1;
 
@@ -155,7 +156,8 @@ on("keydown", (event) => {
   }
   if (key === "Enter" && (event.ctrlKey || event.metaKey)) return target.form?.requestSubmit();
   if (event.ctrlKey || event.metaKey || event.altKey || key === "Shift" || one("dialog[open]")) return;
-  if (target.matches("textarea, select, input:not([type=checkbox], [type=radio], [type=range])")) {
+  // A field keeps the focus for a moment after its dialog closes.
+  if (target.matches(TYPED_IN) && !target.closest("dialog")) {
     if (key !== "Escape") return;
     event.preventDefault();
     return target.blur();

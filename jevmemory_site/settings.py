@@ -82,16 +82,16 @@ elif _database["ENGINE"].endswith("postgresql"):
 DATABASE_CONNECTIONS = _setting("DATABASE_CONNECTIONS", PositiveInt, 16)
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
+
+def redis_caches(url: str, prefix: str) -> dict[str, Any]:
+    # Django's default serializer, pickle, would let whoever can write to Redis run code here.
+    options = {"serializer": orjson, "socket_connect_timeout": 0.5, "socket_timeout": 0.5}
+    backend = "django.core.cache.backends.redis.RedisCache"
+    return {"default": {"BACKEND": backend, "LOCATION": [url], "KEY_PREFIX": prefix, "OPTIONS": options}}
+
+
 if _redis_url := os.environ.get("REDIS_URL"):
-    CACHES = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.redis.RedisCache",
-            "LOCATION": [_redis_url],
-            "KEY_PREFIX": os.environ.get("JEVMEMORY_REDIS_PREFIX") or "jevmemory",
-            # Django's default, pickle, would let whoever can write to Redis run code here.
-            "OPTIONS": {"serializer": orjson, "socket_connect_timeout": 0.5, "socket_timeout": 0.5},
-        }
-    }
+    CACHES = redis_caches(_redis_url, os.environ.get("JEVMEMORY_REDIS_PREFIX") or "jevmemory")
 
 # A checkout keeps these at the top level. A wheel has them inside the app.
 _root = Path(__file__).resolve().parent.parent

@@ -49,11 +49,14 @@ class Reader:
         self._known: dict[str, list[int]] = {}
 
     def terms(self, text: str) -> frozenset[int]:
+        """Of its content words or, if it has none, of all its words."""
+        return self.content_terms(text) or frozenset(t for word in split_words(text) for t in terms(word))
+
+    def content_terms(self, text: str) -> frozenset[int]:
         words = set(split_words(text))
         for word in words.difference(self._known):
             self._known[word] = terms(word) if is_content(word) else []
-        found = frozenset(term for word in words for term in self._known[word])
-        return found or frozenset(term for word in words for term in terms(word))
+        return frozenset(term for word in words for term in self._known[word])
 
     def claims(self, fact: str, successor: str = "") -> list[Claim]:
         later = self.terms(successor)

@@ -30,6 +30,13 @@ def text_of(content: Any) -> str:
     return content or ""
 
 
+def readable(content: Any, tool_calls: list[dict[str, Any]] | None) -> str:
+    """For a person: its text, the kinds of its other parts, and its tool calls."""
+    parts = content if isinstance(content, list) else [{"text": content}] if content else []
+    said = [part["text"] if is_text(part) else f"[{part.get('type', 'part')}]" for part in parts]
+    return "\n".join([*said, *(f"[calls {_json(call.get('function', call))}]" for call in tool_calls or ())])
+
+
 def is_text(part: dict[str, Any]) -> bool:
     return isinstance(part.get("text"), str)
 

@@ -34,7 +34,7 @@ class Quote(NamedTuple):
 def choose(quotes: list[Quote], budget: int, estimate: TokenEstimator) -> str:
     """Greedy coverage: each next sentence is the one that adds most new information for its length."""
     reader = Reader()
-    held = [reader.terms(quote.sentence) for quote in quotes]
+    held = [reader.content_terms(quote.sentence) for quote in quotes]
     frequency = Counter(term for terms in held for term in terms)
     worth = {term: _worth(count, len(quotes)) for term, count in frequency.items()}
     costs = [estimate(quote.line + "\n") for quote in quotes]

@@ -108,6 +108,13 @@ def conversations_of(access: Access, user_id: str | None) -> QuerySet[Conversati
     )
 
 
+def matching(rows: QuerySet[Conversation], words: str) -> QuerySet[Conversation]:
+    fields = ("public_id", "session_id", "title", "owner__user_id")
+    for word in words.split():
+        rows = rows.filter(Q.create([(f"{field}__icontains", word) for field in fields], connector=Q.OR))
+    return rows
+
+
 def look_up(access: Access, conversation_id: str, user_id: str | None) -> Conversation | None:
     found = conversations_of(access, user_id).filter(public_id=Named.parse(id=conversation_id).id)
     return next(iter(found), None)

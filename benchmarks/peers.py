@@ -15,24 +15,32 @@ from datetime import UTC, datetime
 from hashlib import md5
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from uuid import uuid4
 
 import numpy as np
+from huggingface_hub import hf_hub_download
 
 from benchmarks.support import BATCH, timed
-from memories.encoder import Encoder
+from memories.encoder import DEFAULT_MODEL, Encoder
 from memories.search.features import unit
 from memories.search.words import split_words
 
-HYBRID, CHROMA, FAISS, VECTORS = (
-    "Mem0, default hybrid",
-    "Mem0 on Chroma",
-    "Mem0 on FAISS",
-    "Plain vector search",
+
+class Setup(NamedTuple):
+    name: str
+    store: str | None  # Mem0's vector store
+    full_precision: bool = False
+
+
+CHROMA = Setup("Mem0 on Chroma", "chroma")
+VECTORS = Setup("Plain vector search", None)
+PEERS = (Setup("Mem0, default hybrid", "qdrant"), CHROMA, Setup("Mem0 on FAISS", "faiss"), VECTORS)
+# Mem0's own embedders load the model at full precision, so this is nearer to what its users get.
+AT_FULL_PRECISION = (
+    Setup("Mem0 on Chroma, float32 model", "chroma", full_precision=True),
+    Setup("Mem0 on FAISS, float32 model", "faiss", full_precision=True),
 )
-PEERS = (HYBRID, CHROMA, FAISS, VECTORS)
-MEM0_STORES = {HYBRID: "qdrant", CHROMA: "chroma", FAISS: "faiss"}
 QUIET = {
     "MEM0_TELEMETRY": "False",
     "ANONYMIZED_TELEMETRY": "False",
@@ -47,8 +55,11 @@ USER = "user"
 
 
 class Embedder:
-    def __init__(self) -> None:
-        self.encoder = Encoder()
+    def __init__(self, folder: Path, *, full_precision: bool) -> None:
+        if full_precision:
+            for file in ("tokenizer.json", "onnx/model.onnx"):
+                (folder / Path(file).name).symlink_to(hf_hub_download(DEFAULT_MODEL, file))
+        self.encoder = Encoder(str(folder)) if full_precision else Encoder()
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         return unit(sum(passage.vector for passage in self.encoder.encode(split_words(text)))).tolist()
@@ -64,8 +75,8 @@ class Peer(Protocol):
 
 
 class Vectors:
-    def __init__(self) -> None:
-        self.embedder, self.texts = Embedder(), list[str]()
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder, self.texts = embedder, list[str]()
         self.matrix = np.empty((0, self.embedder.encoder.width), np.float32)
 
     def load(self, texts: list[str]) -> None:
@@ -82,14 +93,13 @@ class Vectors:
 
 
 class Mem0:
-    def __init__(self, store: str, folder: Path) -> None:
+    def __init__(self, store: str, folder: Path, embedder: Embedder) -> None:
         if store != "qdrant":
             sys.modules["spacy"] = None  # these stores have no keyword search, and are fastest without it
         elif not find_spec("en_core_web_sm"):
             raise SystemExit("Mem0's hybrid mode needs: python -m spacy download en_core_web_sm")
         from mem0 import Memory
 
-        embedder = Embedder()
         width = {} if store == "chroma" else {"embedding_model_dims": embedder.encoder.width}
         vector_store = {"provider": store, "config": {"path": str(folder / store), **width}}
         history = str(folder / "history.db")
@@ -134,10 +144,12 @@ def _local_bm25(folder: Path) -> Any:
 _peer: Peer
 
 
-def _reset(name: str, folder: str) -> None:
+def _reset(setup: Setup, parent: str) -> None:
     global _peer
     logging.disable(logging.WARNING)
-    _peer = Vectors() if name == VECTORS else Mem0(MEM0_STORES[name], Path(tempfile.mkdtemp(dir=folder)))
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    embedder = Embedder(folder, full_precision=setup.full_precision)
+    _peer = Mem0(setup.store, folder, embedder) if setup.store else Vectors(embedder)
 
 
 def _call(method: str, *arguments: Any) -> Any:
@@ -149,12 +161,12 @@ def _timed(method: str, inputs: list[str]) -> list[float]:
 
 
 class Running:
-    def __init__(self, name: str, process: ProcessPoolExecutor, folder: str) -> None:
-        self.name, self._process, self._folder = name, process, folder
+    def __init__(self, setup: Setup, process: ProcessPoolExecutor, folder: str) -> None:
+        self.setup, self._process, self._folder = setup, process, folder
 
     def fill(self, texts: list[str]) -> None:
         """Start an empty store and load these texts."""
-        self._process.submit(_reset, self.name, self._folder).result()
+        self._process.submit(_reset, self.setup, self._folder).result()
         self._process.submit(_call, "load", texts).result()
 
     def search(self, query: str, limit: int) -> list[str]:
@@ -165,9 +177,9 @@ class Running:
 
 
 @contextmanager
-def running(name: str) -> Iterator[Running]:
+def running(setup: Setup) -> Iterator[Running]:
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= QUIET | {"MEM0_DIR": folder}
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            yield Running(name, process, folder)
+            yield Running(setup, process, folder)
             process.submit(_reset, VECTORS, folder)  # closes the store while its library can still do so

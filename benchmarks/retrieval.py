@@ -77,7 +77,7 @@ def recall(conversations: list[Conversation], kind: str, fill: Fill) -> list[str
     return [f"{mean(column):.3f}" for column in zip(*shares, strict=True)]
 
 
-def report_locomo(caller: Caller, path: Path, peer_names: tuple[str, ...]) -> None:
+def report_locomo(caller: Caller, path: Path, setups: tuple[peers.Setup, ...]) -> None:
     conversations = read_locomo(path)
 
     def both(fill: Fill) -> list[str]:
@@ -93,14 +93,14 @@ def report_locomo(caller: Caller, path: Path, peer_names: tuple[str, ...]) -> No
             *recall(conversations, "facts", ours(caller, force=False)),
         ],
     ]
-    for name in peer_names:
-        with peers.running(name) as peer:
-            rows.append([name, *both(theirs(peer))])
+    for setup in setups:
+        with peers.running(setup) as peer:
+            rows.append([setup.name, *both(theirs(peer))])
     columns = [f"top {TOP}", *(f"{budget} tokens" for budget in BUDGETS)]
     print_table(["LoCoMo", *(f"{kind}: {column}" for kind in ("Turns", "Facts") for column in columns)], rows)
 
 
-def report_prefeval(caller: Caller, path: Path, commands_path: Path, peer_names: tuple[str, ...]) -> None:
+def report_prefeval(caller: Caller, path: Path, commands_path: Path, setups: tuple[peers.Setup, ...]) -> None:
     """Each store holds one preference from every topic."""
     by_topic, chance = defaultdict(list), random.Random(0)
     for row in read_jsonl(path):
@@ -123,9 +123,11 @@ def report_prefeval(caller: Caller, path: Path, commands_path: Path, peer_names:
         return lambda state: selected(caller, user_id, state)
 
     rows = [["jevmemory", *measure(fill_ours)]]
-    for name in peer_names:
-        with peers.running(name) as peer:
-            rows.append([name, *measure(lambda texts: peer.fill(texts) or (lambda s: peer.search(s, 20)))])
+    for setup in setups:
+        with peers.running(setup) as peer:
+            rows.append(
+                [setup.name, *measure(lambda texts: peer.fill(texts) or (lambda s: peer.search(s, 20)))]
+            )
     print_table(["PrefEval", "Preference in the top 3", "Median facts for an unrelated command"], rows)
 
 
@@ -138,12 +140,12 @@ def main() -> None:
     arguments = parser.parse_args()
     if not arguments.locomo and not (arguments.prefeval and arguments.clinc):
         parser.error("give --locomo, or --prefeval with --clinc")
-    peer_names = peers.PEERS if arguments.peers else ()
+    setups = peers.PEERS if arguments.peers else ()
     with serving() as server:
         if arguments.locomo:
-            report_locomo(Caller(server), arguments.locomo, peer_names)
+            report_locomo(Caller(server), arguments.locomo, setups)
         if arguments.prefeval and arguments.clinc:
-            report_prefeval(Caller(server), arguments.prefeval, arguments.clinc, peer_names)
+            report_prefeval(Caller(server), arguments.prefeval, arguments.clinc, setups)
 
 
 if __name__ == "__main__":

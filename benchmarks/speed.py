@@ -49,10 +49,10 @@ def compare(caller: Caller, running: list[peers.Running]) -> None:
     per_forced_fact = load(caller, "ilse", texts[:FACTS])
     for peer in running:
         peer.fill(texts[:FACTS])
-    searches = {peer.name: partial(peer.timed, "search") for peer in running}
+    searches = {peer.setup.name: partial(peer.timed, "search") for peer in running}
     selects = take_turns({OURS: selecting(caller, "ilse")} | searches, turns(calls))
     remembering = partial(timed, lambda text: caller.post("/memories", user_id="ilse", text=text))
-    adds = {peer.name: partial(peer.timed, "add") for peer in running}
+    adds = {peer.setup.name: partial(peer.timed, "add") for peer in running}
     writes = take_turns({OURS: remembering} | adds, texts[FACTS:])
 
     def cell(times: dict[str, float], name: str) -> str:
@@ -60,7 +60,9 @@ def compare(caller: Caller, running: list[peers.Running]) -> None:
 
     rows = [[name, cell(selects, name), cell(writes, name)] for name in selects]
     print_table([f"{FACTS:,} facts", "Select or search", "One write (only ours is gated)"], rows)
-    against = f" ({writes[peers.CHROMA] / per_forced_fact:.1f}× faster than Chroma's add)" if running else ""
+    against = (
+        f" ({writes[peers.CHROMA.name] / per_forced_fact:.1f}× faster than Chroma's add)" if running else ""
+    )
     print(f"A forced batch: {per_forced_fact:.2f} ms a fact{against}")
 
 
@@ -93,9 +95,8 @@ def main() -> None:
     with serving() as server:
         caller = Caller(server)
         with ExitStack() as stack:
-            compare(
-                caller, [stack.enter_context(peers.running(name)) for name in peers.PEERS if arguments.peers]
-            )
+            setups = (*peers.PEERS, *peers.AT_FULL_PRECISION) if arguments.peers else ()
+            compare(caller, [stack.enter_context(peers.running(setup)) for setup in setups])
         print(f"The worker's peak memory: {worker_megabytes(server):.0f} MB")
         if arguments.large:
             scale_up(caller)

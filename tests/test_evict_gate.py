@@ -37,6 +37,17 @@ def test_a_later_arrival_is_compared_with_what_was_compacted(agent):
     assert ids(agent.compact()["evicted"]) == [old["id"]]
 
 
+def test_an_unpinned_fact_meets_what_arrived_while_it_was_pinned(agent):
+    old = agent.store(OLD)
+    agent.compact()
+    ok(agent.patch(f"/memories/{old['id']}", pinned=True))
+    agent.store(CORRECTION)
+    agent.compact()
+    ok(agent.patch(f"/memories/{old['id']}", pinned=False))
+
+    assert ids(agent.compact()["evicted"]) == [old["id"]]
+
+
 def test_a_dry_run_changes_nothing(agent, new_agent):
     old, _ = agent.store(OLD), agent.store(CORRECTION)
 

@@ -34,7 +34,6 @@ AS_CURRENT: dict[str, Any] = {
     "superseded_by_id": None,
     "suspected_by_id": None,
     "edited_into_id": None,
-    "compacted_by": "",
 }
 
 
@@ -142,6 +141,8 @@ class Change:
         memory.owner.active_count += memory.is_active - was_active
         if before.keys() & {"status", "pinned"}:
             self.refresh_flags([memory.id])
+        if before.keys() & {"status", "pinned", "expires_at"}:
+            memory.compacted_by = ""  # compactions pass over a fact while it is pinned, expired or gone
         self._touch(memory)
         return before
 

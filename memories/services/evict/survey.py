@@ -7,6 +7,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from memories.judges.base import Relation, Usage
+from memories.models import Space
 from memories.screening import mask_secrets
 from memories.services.access import Access
 from memories.services.comparing import matters, settled_cases, strongest
@@ -37,6 +38,11 @@ class Plan(BaseModel):
     positions: dict[str, int] = {}  # of each fact that may need a change, as surveyed
 
 
+def compaction_stamp(space: Space) -> str:
+    """Facts that this judge has compared at this threshold need comparing only with later arrivals."""
+    return f"{get_judge().name} at {space.evict_threshold}"
+
+
 def survey(access: Access, request: CompactRequest, progress: Progress | None = None) -> tuple[Plan, Usage]:
     owner = access.find_owner(request.user_id)
     if owner is None:
@@ -44,8 +50,7 @@ def survey(access: Access, request: CompactRequest, progress: Progress | None = 
     # Masked while it is whole: once flattened, a password's value has lost the field name that gives it away.
     request = request.model_copy(update={"state": mask_secrets(request.state)[0]})
     space, now, judge = access.space, timezone.now(), get_judge().name
-    # Facts that this judge has compared at this threshold need comparing only with later arrivals.
-    stamp = f"{judge} at {space.evict_threshold}"
+    stamp = compaction_stamp(space)
     with open_store(owner) as store:
         everything = dict(store.held)
     unpinned = {id_: held for id_, held in everything.items() if not held.fact.pinned}

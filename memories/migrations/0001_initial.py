@@ -48,6 +48,10 @@ class Migration(migrations.Migration):
                     models.CharField(blank=True, help_text="A model, or how else it came.", max_length=200),
                 ),
                 (
+                    "summary_revision",
+                    models.BigIntegerField(default=0, help_text="Its user's, when it was written."),
+                ),
+                (
                     "summarised_count",
                     models.IntegerField(default=0, help_text="The summary covers this many messages."),
                 ),

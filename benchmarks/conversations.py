@@ -96,8 +96,7 @@ def speed(size: int) -> None:
     messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
     with support.serving() as server:
         caller = Caller(server)
-        support.use_data_of(server)
-        support.seed_facts("facts", size)
+        caller.remember_all(({"text": text} for text in texts), user_id="facts", force=True)
         append_all(caller, USER, messages)
         wait_for_summary(caller, USER)
 

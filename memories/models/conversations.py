@@ -13,6 +13,8 @@ from memories.models.spaces import Owner, Space
 class Conversation(models.Model):
     """Change it only through `memories.services.conversations`, which holds its user's lock."""
 
+    VERBATIM = "verbatim sentences"
+
     id = models.UUIDField(primary_key=True, default=ordered_uuid, editable=False)
     space = models.ForeignKey(Space, models.PROTECT, related_name="conversations", db_index=False)
     owner = models.ForeignKey(Owner, models.CASCADE, related_name="conversations", db_index=False)
@@ -29,6 +31,7 @@ class Conversation(models.Model):
 
     summary = models.TextField(blank=True)
     summary_writer = models.CharField(max_length=200, blank=True, help_text="A model, or how else it came.")
+    summary_revision = models.BigIntegerField(default=0, help_text="Its user's, when it was written.")
     summarised_count = models.IntegerField(default=0, help_text="The summary covers this many messages.")
     summarised_tokens = models.BigIntegerField(default=0)
     last_summarised_id = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)

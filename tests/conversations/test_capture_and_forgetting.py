@@ -145,10 +145,12 @@ def test_an_evicted_fact_leaves_recall_and_the_summary_until_it_is_restored(agen
     assert "Fernhill Dairy sounds lovely." in later.recalled("What is the dairy like?")
 
 
-def test_a_models_summary_loses_what_it_says_of_an_evicted_fact_and_is_never_told_it_again(chat, judge, llm):
+def test_a_models_summary_loses_what_it_says_of_an_evicted_fact_and_is_never_told_it_again(
+    agent, chat, judge, llm
+):
     llm.answer = lambda body: "Ilse is employed by Fernhill. Parcels were tracked."
-    capture(chat, user(OLD_JOB), token_threshold=100)
-    chat.append(*small_talk(8))
+    agent.store(OLD_JOB)
+    chat.append(user(OLD_JOB), *small_talk(8), token_threshold=100)
     jobs.run_due()
     capture(chat, user(NEW_JOB))
     assert chat.get()["summary"] == "Parcels were tracked."

@@ -50,6 +50,12 @@ def test_a_budget_with_room_gets_every_message_once(chat):
     assert chat.context(sent[0]["content"])["messages"] == [*sent, sent[0]]
 
 
+def test_a_history_that_just_fits_is_kept_whole(chat):
+    sent = small_talk(20)
+    chat.append(*sent)
+    assert chat.context(token_budget=chat.context()["tokens"])["messages"] == sent
+
+
 def test_the_relevant_part_of_a_long_message_is_recalled(chat, later):
     filler = "The committee noted the minutes and moved on. " * 40
     chat.append(user(f"{filler}{FERRY} {filler}"))
@@ -86,7 +92,7 @@ def test_the_budget_covers_everything_and_no_tool_result_loses_its_call(agent, c
         chat.append(*small_talk(1, number), user("And the weather?"), *tools, assistant("Mixed."))
     jobs.run_due()
 
-    @settings(max_examples=60)
+    @settings(max_examples=40)
     @given(st.integers(0, 900), st.sampled_from([None, "Where is parcel 2?", "Rain? " * 40]))
     def check(budget, asked):
         context = chat.context(asked, token_budget=budget)

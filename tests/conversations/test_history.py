@@ -10,10 +10,8 @@ from django.utils import timezone
 
 from memories.models import Space
 from memories.models.conversations import Conversation
-from memories.services.conversations.appending import import_conversation
-from memories.services.conversations.inputs import ImportedConversation
 from memories.services.upkeep import upkeep
-from tests.conversations.chat import Chat, assistant, calling, result, small_talk, user
+from tests.conversations.chat import Chat, assistant, calling, result, user
 from tests.support.agent import ok, refusal
 from tests.support.storage import stored_anywhere
 
@@ -173,18 +171,3 @@ def test_popping_and_deleting_remove_the_text_from_recall_too(chat, later):
     assert chat.delete().status_code == 204
     assert later.recalled("Tell me about the ferry.") == []
     assert not stored_anywhere("ferry")
-
-
-def test_an_import_keeps_its_dates_and_summary(access, chat):
-    messages = [message | {"id": f"m{at}"} for at, message in enumerate(small_talk(2))]
-    details = {"summary": "A parcel left.", "last_summarised_id": "m1", "updated_at": "2024-03-01T10:00:00Z"}
-    imported = ImportedConversation.parse(user_id="ilse", messages=messages, **details)
-
-    assert [import_conversation(access, "walk", imported).added for _ in range(2)] == [4, 0]
-    expected = {
-        "summary": "A parcel left.",
-        "summarized_up_to_message_id": "m1",
-        "updated_at": details["updated_at"],
-    }
-    assert chat.get().items() >= expected.items()
-    assert chat.context()["layers"]["history"]["message_ids"] == ["m2", "m3"]

@@ -92,7 +92,7 @@ def test_of_two_workers_summarising_at_once_only_the_first_to_finish_counts(chat
 @pytest.mark.parametrize(("status", "answer"), [(500, ""), (401, ""), (400, ""), (200, " ")])
 def test_when_the_model_fails_the_summary_is_verbatim(chat, llm, caplog, status, answer):
     llm.status, llm.answer = status, lambda body: answer
-    chat.append(user(NEWS), *small_talk(14), token_threshold=200)
+    chat.append(user(NEWS), *small_talk(16), token_threshold=200)
     jobs.run_due()
     assert NEWS in chat.get()["summary"]
     assert "Tromsø" not in caplog.text

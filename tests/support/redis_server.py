@@ -48,7 +48,7 @@ class RedisServer:
         self.process.wait()
 
     def contents(self):
-        return {key.decode(): (self.client.get(key) or b"").decode() for key in self.client.keys()}
+        return {key.decode(): (self.client.get(key) or b"").decode() for key in self.client.scan_iter()}
 
     def holds(self, text):
         return any(text in value for value in self.contents().values())

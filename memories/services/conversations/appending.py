@@ -22,7 +22,7 @@ from memories.services.conversations.inputs import (
     Named,
     NewMessage,
 )
-from memories.services.conversations.reading import StoredMessage, message_snapshot
+from memories.services.conversations.reading import StoredMessage, message_snapshot, named
 from memories.services.editing import refuse_secrets
 from memories.services.runtime import get_estimator
 
@@ -67,6 +67,7 @@ class Delivery:
         passages.encode(passage for passage in self._passages if passage.data is None)
 
     def store(self, imported: ImportedConversation | None = None) -> Appended:
+        """An imported conversation keeps its file's dates, summary and archived state."""
         with changing(self.access, [self.user_id]) as change:
             conversation = self._conversation(change)
             is_new, was_open = conversation._state.adding, not conversation.archived
@@ -94,7 +95,7 @@ class Delivery:
 
     def _conversation(self, change: Change) -> Conversation:
         owner = change.owners[self.user_id]
-        found = next(iter(Conversation.objects.filter(owner=owner, public_id=self.conversation_id)), None)
+        found = next(iter(named(owner.pk, self.conversation_id)), None)
         conversation = found or Conversation(space=self.access.space, public_id=self.conversation_id)
         conversation.owner = owner
         for name, value in self._details.items():
@@ -123,13 +124,6 @@ def append_for(access: Access, conversation_id: str, request: AppendRequest) -> 
     delivery = Delivery(access, conversation_id, request)
     delivery.add(request.messages, capturing=request.capture)
     return delivery.store()
-
-
-def import_conversation(access: Access, conversation_id: str, imported: ImportedConversation) -> Appended:
-    """Like `append`, in one transaction, but the file's dates, summary and archived state are kept."""
-    delivery = Delivery(access, conversation_id, imported)
-    delivery.add(imported.messages)
-    return delivery.store(imported)
 
 
 def _row(message: NewMessage) -> Message:

@@ -48,16 +48,24 @@ def with_text(content: Any, rewrite: Callable[[str], str]) -> Any:
 
 
 def with_strings(value: Any, rewrite: Callable[[str], str]) -> Any:
-    """Rewrite every string value in JSON data, and in the JSON that tool calls and results hold as text."""
+    """Rewrite the texts in JSON data, and in the JSON that tool calls and results hold as a string."""
+
+    def rewrite_within(text: str) -> str:
+        parsed = _parsed(text)
+        if not parsed:
+            return rewrite(text)
+        rewritten = _with_values(parsed, rewrite)
+        return text if rewritten == parsed else _json(rewritten)
+
+    return _with_values(value, rewrite_within)
+
+
+def _with_values(value: Any, rewrite: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: with_strings(item, rewrite) for key, item in value.items()}
+        return {key: item if key == "type" else _with_values(item, rewrite) for key, item in value.items()}
     if isinstance(value, list):
-        return [with_strings(item, rewrite) for item in value]
-    if not isinstance(value, str):
-        return value
-    if (parsed := _parsed(value)) and (rewritten := with_strings(parsed, rewrite)) != parsed:
-        return _json(rewritten)
-    return value if parsed else rewrite(value)
+        return [_with_values(item, rewrite) for item in value]
+    return rewrite(value) if isinstance(value, str) else value
 
 
 def is_blank(text: str) -> bool:

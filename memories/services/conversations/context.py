@@ -1,51 +1,34 @@
 """The three layers of memory, fitted into one token budget as messages for a chat model."""
 
-import logging
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from memories.conf import config
-from memories.errors import ConfigError, Unavailable
 from memories.models.conversations import Message
-from memories.packing import Item, pack
-from memories.search import MIN_SCORE, build_query, state_text
 from memories.services.access import Access
-from memories.services.conversations import outside, recall
 from memories.services.conversations.content import clipped, masked, text_of
+from memories.services.conversations.excerpts import Excerpts, SemanticRecall
 from memories.services.conversations.inputs import ContextRequest
 from memories.services.conversations.reading import look_up
-from memories.services.conversations.recall import Recalled
 from memories.services.conversations.retired import current_summary
 from memories.services.conversations.turns import MESSAGE_OVERHEAD, ChatMessage, Exchange, Recent, cost, total
 from memories.services.conversations.window import read_lines
 from memories.services.conversations.working import Facts, WorkingMemory
-from memories.services.runtime import get_encoder, get_estimator
+from memories.services.runtime import get_estimator
 from memories.services.stopwatch import Stopwatch
 
-logger = logging.getLogger(__name__)
-
 DEFAULT_BUDGET = 8_000
-# Shares of what the input leaves. Each layer's unused part goes to the others.
+# Each is a share of what the parts before it leave. What a part doesn't use goes to the later ones.
 INSTRUCTIONS_SHARE = 0.5
 WORKING_SHARE = 0.25
+LATEST_TURN_SHARE = 0.75
 SUMMARY_SHARE = 0.35
 RECENT_SHARE = 0.1
-LATEST_TURN_SHARE = 0.75
-WHOLE_HISTORY_SHARE = 0.6
-# Beyond this, more recall is mostly noise, and the recent turns make better use of the room.
-MOST_RECALL_TOKENS = 2_000
-PASSAGE_TOKENS = 28
+RECALL_SHARE = 0.25
+# In a small budget, working memory may take up to half, so that a few facts still fit.
+FEW_FACTS_TOKENS = 100
 STATE_TURNS = 4
 SUMMARY_HEADING = "Summary of the conversation so far:\n"
-RECALL_HEADING = "Excerpts from earlier messages:"
-
-
-@dataclass(frozen=True)
-class SemanticRecall:
-    items: list[Recalled]
-    prompt: str
-    tokens: int
 
 
 @dataclass(frozen=True)
@@ -81,7 +64,7 @@ def context(access: Access, conversation_id: str, **options: Any) -> Context:
 
 
 def context_for(access: Access, conversation_id: str, request: ContextRequest) -> Context:
-    return _Assembly(access, conversation_id, request).build()
+    return _Assembly(access, conversation_id, request).build(request.token_budget)
 
 
 def input_message(content: Any) -> ChatMessage:
@@ -92,6 +75,10 @@ def _system(text: str) -> list[ChatMessage]:
     return [{"role": Message.Role.SYSTEM.value, "content": text}] if text else []
 
 
+def _messages(exchanges: list[Exchange]) -> list[ChatMessage]:
+    return [message for exchange in exchanges for message in exchange.messages]
+
+
 def _tokens(text: str) -> int:
     return sum(map(cost, _system(text)))
 
@@ -99,121 +86,68 @@ def _tokens(text: str) -> int:
 class _Assembly:
     def __init__(self, access: Access, conversation_id: str, request: ContextRequest) -> None:
         self.stopwatch = Stopwatch()
-        self.access, self.conversation_id = access, conversation_id
-        self.user_id = access.reader(request.user_id)
+        self.access, self.user_id = access, access.reader(request.user_id)
         self.conversation = look_up(access, conversation_id, self.user_id)
         self.owner = self.conversation.owner if self.conversation else access.find_owner(self.user_id)
-        self.recent = Recent(self.conversation)
-        latest = [
-            m for exchange in islice(self.recent.newest_first(), STATE_TURNS) for m in exchange.messages[:1]
-        ]
+        self.recent = Recent(self.conversation, has_moved_on=bool(request.input))
+        latest = [exchange.messages[0] for exchange in islice(self.recent.newest_first(), STATE_TURNS)]
         self.asked = [input_message(request.input)] if request.input else []
         if [{"role": m["role"], "content": m["content"]} for m in latest[:1]] == self.asked:
             self.asked = []  # the caller has already appended it
         self.state = [*reversed(latest), *self.asked]
-        self.budget = request.token_budget
-        if self.budget is None:
-            self.budget = DEFAULT_BUDGET + sum(map(cost, self.asked))
-        self.facts = Facts(access, self.owner, self.state)
-        self.degraded = self.facts.degraded
+        self.facts, self.excerpts = Facts(access, self.owner, self.state), Excerpts(conversation_id)
 
-    def build(self) -> Context:
-        budget = self.budget or 0
-        pins = self.facts.fit(0, MESSAGE_OVERHEAD).tokens
-        is_input_kept = sum(map(cost, self.asked)) <= budget
-        asked = self.asked if is_input_kept else []
-        left = budget - sum(map(cost, asked))
-        instructions = self._instructions(int((left - pins) * INSTRUCTIONS_SHARE))
+    def build(self, budget: int | None) -> Context:
+        asked, asked_tokens = self.asked, sum(map(cost, self.asked))
+        budget = DEFAULT_BUDGET + asked_tokens if budget is None else budget
+        if asked_tokens > budget:
+            asked, asked_tokens = [], 0
+        left = budget - asked_tokens
+        instructions = self._instructions(left)
         left -= total(instructions)
-        working = self.facts.fit(max(int(left * WORKING_SHARE), min(left // 2, 100)), MESSAGE_OVERHEAD)
+        working = self.facts.fit(max(int(left * WORKING_SHARE), min(left // 2, FEW_FACTS_TOKENS)))
         summary, recalled, turns = self._divide(left - working.tokens, working)
 
-        said = [message for exchange in turns for message in exchange.messages]
-        opening = [message for exchange in instructions for message in exchange.messages]
         blocks = [*_system(working.prompt), *_system(recalled.prompt), *_system(summary)]
         history = self._history(summary, [*instructions, *turns])
-        tokens = working.tokens + recalled.tokens + history.tokens + sum(map(cost, asked))
+        tokens = working.tokens + recalled.tokens + history.tokens + asked_tokens
         return Context(
-            messages=[*opening, *blocks, *said, *asked],
+            messages=[*_messages(instructions), *blocks, *_messages(turns), *asked],
             tokens=tokens,
             token_budget=budget,
-            over_budget=tokens > budget or not is_input_kept,
-            degraded=self.degraded,
+            over_budget=tokens > budget or asked != self.asked,
+            degraded=self.facts.degraded or self.excerpts.degraded,
             layers=Layers(working, recalled, history),
             ms=self.stopwatch.ms(),
         )
 
     def _divide(self, room: int, working: WorkingMemory) -> tuple[str, SemanticRecall, list[Exchange]]:
-        """The summary and the newest turns get their shares, then recall, and older turns what is left."""
+        """Older turns give way to recall, within its share unless it is clearly relevant."""
         whole_summary = current_summary(self.conversation) if self.conversation else ""
         latest = self.recent.latest_turn_tokens(int(room * LATEST_TURN_SHARE))
         summary = _summary_block(whole_summary, min(int(room * SUMMARY_SHARE), room - latest))
-        share = WHOLE_HISTORY_SHARE if self._is_short(room) else RECENT_SHARE
-        reserved = min(max(latest, int(room * share)), room - _tokens(summary))
-        turns = self.recent.whole_turns(reserved)
-        recall_budget = min(room - _tokens(summary) - total(turns), MOST_RECALL_TOKENS)
-        found = self._candidates(recall_budget, turns, working)
-        recalled = self._pack(found, recall_budget, turns)
-        if summary != SUMMARY_HEADING + whole_summary:
-            summary = _summary_block(whole_summary, room - recalled.tokens - total(turns))
-        longer = self.recent.whole_turns(room - _tokens(summary) - recalled.tokens)
-        if total(longer) > total(turns):
-            turns, recalled = longer, self._pack(recalled.items, recalled.tokens, longer)
-        return summary, recalled, turns
+        left = room - _tokens(summary)
+        reserved = min(max(latest, int(room * RECENT_SHARE)), left)
 
-    def _is_short(self, room: int) -> bool:
-        """Whether all that follows the summary fits with room to spare."""
-        if self.conversation is None:
-            return True
-        count = self.conversation.message_count - self.conversation.summarised_count
-        tokens = self.conversation.total_tokens - self.conversation.summarised_tokens
-        return tokens + count * MESSAGE_OVERHEAD <= room * WHOLE_HISTORY_SHARE
-
-    def _instructions(self, budget: int) -> list[Exchange]:
-        """The system messages that open a conversation hold for all of it, so no summary replaces them."""
-        lines = (
-            read_lines(self.conversation, 0, self.conversation.instruction_count) if self.conversation else []
+        self.excerpts.search(self.access, self.user_id, self.owner, self.state, left - reserved)
+        self.excerpts.leave_out(
+            {f.text for f in working.memories} | {text_of(m["content"]) for m in self.asked}
         )
+        demand = self.excerpts.demand(self.recent.whole_turns(left), int(room * RECALL_SHARE))
+        turns = self.recent.whole_turns(max(reserved, left - demand))
+        if summary != SUMMARY_HEADING + whole_summary:
+            summary = _summary_block(whole_summary, max(_tokens(summary), room - total(turns) - demand))
+        return summary, self.excerpts.fit(turns, room - _tokens(summary) - total(turns)), turns
+
+    def _instructions(self, room: int) -> list[Exchange]:
+        """The system messages that open a conversation hold for all of it, so no summary replaces them."""
+        if self.conversation is None or not self.conversation.instruction_count:
+            return []
+        budget = int((room - self.facts.fit(0).tokens) * INSTRUCTIONS_SHARE)
         kept: list[Exchange] = []
-        for line in lines:
+        for line in read_lines(self.conversation, 0, self.conversation.instruction_count):
             kept += filter(None, [Exchange.of([line]).cut_to(budget - total(kept))])
         return kept
-
-    def _candidates(self, budget: int, turns: list[Exchange], working: WorkingMemory) -> list[Recalled]:
-        if budget <= MESSAGE_OVERHEAD or not self.state:
-            return []
-        found, floor = [], self.access.space.min_score
-        if self.owner is not None:
-            query, limit = build_query(get_encoder(), self.state), budget // PASSAGE_TOKENS + len(turns) + 4
-            found = recall.earlier_messages(self.owner, query, limit, MIN_SCORE if floor is None else floor)
-        if config().mem0_recall:
-            found += self._from_mem0()
-        known = {fact.text for fact in working.memories} | {text_of(m["content"]) for m in self.asked}
-        return [item for item in found if item.text not in known]
-
-    def _from_mem0(self) -> list[Recalled]:
-        requests = [message for message in self.state if message["role"] == Message.Role.USER]
-        try:
-            results = outside.search(self.owner, self.user_id, state_text(requests[-1:]))
-        except Unavailable as error:
-            if isinstance(error, ConfigError):
-                raise
-            logger.warning("Recalling without Mem0: %s", error)
-            self.degraded = True
-            return []
-        return recall.from_mem0(self.owner, results)
-
-    def _pack(self, found: list[Recalled], budget: int, turns: list[Exchange]) -> SemanticRecall:
-        shown = {(self.conversation_id, line.public_id) for exchange in turns for line in exchange.lines}
-        lines = {item.line: item for item in reversed(found) if (item.conversation_id, item.id) not in shown}
-        packed = pack(
-            [Item(line, line, item.score) for line, item in reversed(lines.items())],
-            budget=max(0, budget - MESSAGE_OVERHEAD),
-            limit=None,
-            heading=RECALL_HEADING,
-            estimate=get_estimator(),
-        )
-        return SemanticRecall([lines[i.id] for i in packed.selected], packed.prompt, _tokens(packed.prompt))
 
     def _history(self, summary: str, exchanges: list[Exchange]) -> History:
         return History(

@@ -71,8 +71,7 @@ class Generation:
         messages = self._context.messages
         opening = [*takewhile(lambda message: message["role"] in INSTRUCTING_ROLES, messages)]
         system = "\n\n".join(text_of(message["content"]) for message in opening)
-        answered = {message.get("tool_call_id") for message in messages}
-        said = [_for_chat(message, answered) for message in messages[len(opening) :]]
+        said = [*map(_for_chat, messages[len(opening) :])]
         said = [message for message in said if message["content"] or len(message) > 2]
         return [{"role": "system", "content": system}, *said] if system else said
 
@@ -99,18 +98,13 @@ def generate(access: Access, conversation_id: str, input: Any, **options: Any) -
     return Generation(access, conversation_id, GenerateRequest.parse(input=input, **options)).whole()
 
 
-def _for_chat(message: ChatMessage, answered: set[str | None]) -> ChatMessage:
-    """Without what Chat Completions refuses: other protocols' parts, unanswered calls and free-form names."""
-    content = message["content"]
+def _for_chat(message: ChatMessage) -> ChatMessage:
+    """Without what Chat Completions refuses: other protocols' parts and free-form names."""
+    content = message["content"] or ""
     if isinstance(content, list):
-        parts = [{"type": "text", "text": part["text"]} if is_text(part) else part for part in content]
-        has_media = any(str(part.get("type")) in CHAT_PARTS for part in parts)
-        content = (
-            [p for p in parts if is_text(p) or str(p.get("type")) in CHAT_PARTS]
-            if has_media
-            else text_of(parts)
-        )
+        known = [part for part in content if is_text(part) or str(part.get("type")) in CHAT_PARTS]
+        parts = [{"type": "text", "text": part["text"]} if is_text(part) else part for part in known]
+        content = text_of(parts) if all(map(is_text, parts)) else parts
     role = Message.Role.SYSTEM.value if message["role"] in INSTRUCTING_ROLES else message["role"]
-    calls = [call for call in message.get("tool_calls", ()) if str(call.get("id")) in answered]
-    extras = {"tool_calls": calls, "tool_call_id": message.get("tool_call_id")}
-    return {"role": role, "content": content} | {name: value for name, value in extras.items() if value}
+    tools = {name: message[name] for name in ("tool_calls", "tool_call_id") if name in message}
+    return {"role": role, "content": content, **tools}

@@ -11,6 +11,7 @@ from memories.conf import config
 from memories.models import Memory, Owner
 from memories.models.conversations import Fingerprint
 from memories.screening import mask_secrets
+from memories.services import waiting
 from memories.services.conversations.claims import wording_of
 
 RESULTS = 10
@@ -29,7 +30,8 @@ def search(owner: Owner | None, user_id: str, query: str) -> list[Result]:
     # Imported here so that a deployment without Mem0 doesn't pay for an HTTP client.
     from memories.mem0 import Mem0
 
-    found = Mem0.from_environment().search(query[-QUERY_CHARACTERS:], user_id, RESULTS)
+    with waiting.FOR_LLM.seat():
+        found = Mem0.from_environment().search(query[-QUERY_CHARACTERS:], user_id, RESULTS)
     results = {_fingerprint(row["memory"]): _result(row, at) for at, row in enumerate(found)}
     for value in Fingerprint.objects.filter(owner=owner, value__in=results).values_list("value", flat=True):
         del results[value]

@@ -9,6 +9,8 @@ from django.db.models import Q, QuerySet
 
 from memories.errors import InvalidInput, NotFound
 from memories.models.conversations import Conversation, Message
+from memories.models.lookups import Rows
+from memories.models.prepared import prepared
 from memories.services.access import Access
 from memories.services.conversations.inputs import ConversationsRequest, HistoryRequest, Named, Role
 from memories.services.conversations.retired import current_summary
@@ -115,9 +117,18 @@ def matching(rows: QuerySet[Conversation], words: str) -> QuerySet[Conversation]
     return rows
 
 
+@prepared
+def named(owner_pk: int, public_id: str) -> Rows:
+    return Conversation.objects.filter(owner=owner_pk, public_id=public_id)
+
+
 def look_up(access: Access, conversation_id: str, user_id: str | None) -> Conversation | None:
-    found = conversations_of(access, user_id).filter(public_id=Named.parse(id=conversation_id).id)
-    return next(iter(found), None)
+    conversation_id = Named.parse(id=conversation_id).id
+    owner = access.find_owner(ForUser.parse(user_id=user_id).user_id)
+    for conversation in named(owner.pk, conversation_id) if owner else ():
+        conversation.owner = owner
+        return conversation
+    return None
 
 
 def find_conversation(access: Access, conversation_id: str, user_id: str | None) -> Conversation:

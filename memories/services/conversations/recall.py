@@ -109,8 +109,6 @@ class Passages(Shelf):
 
 def earlier_messages(owner: Owner, query: Query, limit: int, min_score: float) -> list[Recalled]:
     """The best passages, less any sentence that would bring back an evicted fact."""
-    if not owner.messages_revision:
-        return []
     with opened(Passages, owner) as shelf:
         hits = shelf.index.search(query, limit, now=timezone.now().timestamp())
         found = [(shelf.held[hit.id], hit.score) for hit in hits if hit.score and hit.score >= min_score]

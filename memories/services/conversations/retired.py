@@ -20,7 +20,7 @@ from memories.services.conversations.claims import Claim, Claims, Reader, Screen
 from memories.services.index_cache import Shelf, opened
 
 BYTES_PER_FACT = 2_500
-COLUMNS = ("id", "text", "status", "pinned", "expires_at", "superseded_by__text")
+COLUMNS = ("id", "revision", "text", "status", "pinned", "expires_at", "superseded_by__text")
 
 
 class Retired(Shelf):
@@ -28,6 +28,7 @@ class Retired(Shelf):
         super().__init__()
         self.claims = Claims()
         self._expiring: dict[str, tuple[datetime, list[Claim]]] = {}
+        self._superseded_at: dict[str, int] = {}
         self._next_expiry: datetime | None = None
         self._captured_in: defaultdict[UUID, set[str]] = defaultdict(set)
 
@@ -58,14 +59,19 @@ class Retired(Shelf):
             self.claims.put(id_, self._expiring.pop(id_)[1])
         self._next_expiry = min((expiry for expiry, _ in self._expiring.values()), default=None)
 
-    def captured_in(self, conversation: Conversation) -> list[Claim]:
-        ids = self._captured_in.get(conversation.pk, ())
+    def summarised_in(self, conversation: Conversation) -> list[Claim]:
+        """The claims that its summary may put in other words."""
+        ids = [*self._captured_in.get(conversation.pk, ())]
+        if conversation.summary_writer != Conversation.VERBATIM:
+            ids += [id_ for id_, at in self._superseded_at.items() if at > conversation.summary_revision]
         return [claim for id_ in ids for claim in self.claims.of_fact.get(id_, ())]
 
     def _hold(self, row: Any, reader: Reader) -> bool:
         self._release(str(row.id))
         if row.status == Status.EVICTED:
             self.claims.put(str(row.id), reader.claims(row.text, row.superseded_by__text or ""))
+            if row.superseded_by__text:
+                self._superseded_at[str(row.id)] = row.revision
             return True
         if row.status == Status.ACTIVE and row.expires_at and not row.pinned:
             self._expiring[str(row.id)] = row.expires_at, reader.claims(row.text)
@@ -76,6 +82,7 @@ class Retired(Shelf):
     def _release(self, id_: str) -> None:
         self.claims.remove(id_)
         self._expiring.pop(id_, None)
+        self._superseded_at.pop(id_, None)
 
 
 @contextmanager
@@ -90,4 +97,4 @@ def current_summary(conversation: Conversation) -> str:
     if not conversation.summary:
         return ""
     with open_retired(conversation.owner) as retired:
-        return Screen(retired.claims).clean(conversation.summary, retired.captured_in(conversation))
+        return Screen(retired.claims).clean(conversation.summary, retired.summarised_in(conversation))

@@ -44,9 +44,10 @@ class Wording:
         self.screen = Screen(facts, self._reader)
 
     def may_be_in(self, value: Any) -> bool:
-        strings: list[str] = []
-        content.with_strings(value, lambda text: strings.append(text) or text)  # type: ignore[func-returns-value]
-        return any(self._claims.within(self._reader.terms(text)) for text in strings if text)
+        def blank_if_suspect(text: str) -> str:
+            return "" if text and self._claims.within(self._reader.terms(text)) else text
+
+        return bool(content.with_strings(value, blank_if_suspect) != value)
 
     def redact(self, text: str) -> str:
         for claim in sorted(self._claims.within(self._reader.terms(text)), key=lambda c: -len(c.sentence)):

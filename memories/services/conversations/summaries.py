@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F
 
 from memories.conf import config
-from memories.errors import ConfigError, LLMUnavailable
+from memories.errors import JevMemoryError, LLMUnavailable
 from memories.models import Job, Owner, Space
 from memories.models.conversations import Conversation, Message
 from memories.screening import mask_secrets
@@ -26,7 +26,7 @@ from memories.services.runtime import get_estimator
 
 logger = logging.getLogger(__name__)
 
-VERBATIM = "verbatim sentences"
+VERBATIM = Conversation.VERBATIM
 KEPT_SHARE = 0.3
 USUAL_TOKENS = 250
 # How much one step reads. A model's input must stay within the window of a small local one.
@@ -139,7 +139,7 @@ def _write(conversation: Conversation, lines: list[Line], size: int, with_model:
         try:
             with waiting.FOR_LLM.seat():
                 return _ask_model(previous, quotes, size)
-        except (ConfigError, LLMUnavailable) as error:
+        except JevMemoryError as error:
             logger.warning("Summarising with verbatim sentences: %s", error)
     earlier = [Quote("", line, line.startswith("user: ")) for line in _units(previous, conversation)]
     return choose([*earlier, *(q for said in quotes for q in said)], size, get_estimator()), VERBATIM
@@ -196,6 +196,7 @@ def _save(conversation: Conversation, lines: list[Line], summary: str, writer: s
     fields = {
         "summary": summary,
         "summary_writer": writer,
+        "summary_revision": conversation.owner.revision,
         "summarised_count": lines[-1].position + 1,
         "summarised_tokens": conversation.summarised_tokens + sum(line.tokens for line in lines),
         "last_summarised_id": lines[-1].public_id,

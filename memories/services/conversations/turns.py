@@ -49,7 +49,9 @@ class Exchange(NamedTuple):
         share = (budget - bare) // max(1, sum(bool(line.content) for line in self.lines))
         texts = [text_of(usable(line.content, line.withheld, FORGOTTEN)) for line in self.lines]
         cut = [clipped(text, share, get_estimator()) for text in texts]
-        shorter = Exchange.of([line._replace(content=t) for line, t in zip(self.lines, cut, strict=True)])
+        shorter = Exchange.of(
+            [line._replace(content=line.content and t) for line, t in zip(self.lines, cut, strict=True)]
+        )
         return shorter if shorter.tokens <= budget and any(cut) else None
 
 
@@ -63,10 +65,9 @@ def _chat_message(line: Line) -> ChatMessage:
     return message | {name: value for name, value in extras.items() if value}
 
 
-def exchanges_backwards(lines: Iterable[Line]) -> Iterator[Exchange]:
+def exchanges_backwards(lines: Iterable[Line], has_moved_on: bool) -> Iterator[Exchange]:
     """Chat models refuse a result without its call, and a call that the talk went past unanswered."""
     results: dict[str, Line] = {}
-    has_moved_on = False
     for line in lines:
         if line.role == Message.Role.TOOL:
             results.setdefault(line.tool_call_id, line)
@@ -84,9 +85,11 @@ def exchanges_backwards(lines: Iterable[Line]) -> Iterator[Exchange]:
 class Recent:
     """The messages after the summary. It reads only as far back as it is asked to."""
 
-    def __init__(self, conversation: Conversation | None) -> None:
+    def __init__(self, conversation: Conversation | None, *, has_moved_on: bool) -> None:
         self._conversation = conversation
-        self._unread = exchanges_backwards(window.backwards(conversation) if conversation else ())
+        self._unread = exchanges_backwards(
+            window.backwards(conversation) if conversation else (), has_moved_on
+        )
         self._read: list[Exchange] = []
 
     def newest_first(self) -> Iterator[Exchange]:

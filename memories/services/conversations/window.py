@@ -11,6 +11,8 @@ from uuid import UUID
 import orjson
 
 from memories.models.conversations import Conversation, Message
+from memories.models.lookups import Rows
+from memories.models.prepared import prepared
 from memories.services import shared_cache
 
 MESSAGES = 48
@@ -33,10 +35,14 @@ class Line(NamedTuple):
 
 
 def read_lines(conversation: Conversation, start: int, stop: int) -> list[Line]:
-    if start >= stop:
-        return []
-    rows = Message.objects.filter(conversation=conversation.pk, position__range=(start, stop - 1))
-    return [*map(Line._make, rows.order_by("position").values_list(*Line._fields))]
+    rows = _between(conversation.owner_id, conversation.public_id, start, stop) if start < stop else []
+    return [*map(Line._make, rows)]
+
+
+@prepared
+def _between(owner_pk: int, public_id: str, start: int, stop: int) -> Rows:
+    own = Message.objects.filter(conversation__owner=owner_pk, conversation__public_id=public_id)
+    return own.filter(position__gte=start, position__lt=stop).order_by("position").values_list(*Line._fields)
 
 
 def backwards(conversation: Conversation) -> Iterator[Line]:

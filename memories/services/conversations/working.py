@@ -8,6 +8,7 @@ from django.utils import timezone
 from memories.models import Memory, Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.services.access import Access
+from memories.services.conversations.turns import MESSAGE_OVERHEAD
 from memories.services.facts import Fact
 from memories.services.index_cache import Shelf, opened
 from memories.services.inputs import SelectRequest
@@ -56,17 +57,19 @@ class Facts:
         for fact in _profile(owner):
             self._scored[fact.id] = fact, max(PROFILE_SCORE, self._scored.get(fact.id, (fact, 0.0))[1])
 
-    def fit(self, budget: int, overhead: int) -> WorkingMemory:
-        """Pins are taken even past the budget. `overhead` is the cost of the message that holds them."""
+    def fit(self, budget: int) -> WorkingMemory:
+        """Pins are taken even past the budget."""
         items = [
             Item(id_, f"{fact.key}: {fact.text}" if fact.key else fact.text, score, fact.pinned)
             for id_, (fact, score) in self._scored.items()
         ]
-        room = max(0, budget - overhead)
+        room = max(0, budget - MESSAGE_OVERHEAD)
         packed = pack(items, budget=room, limit=None, heading=DEFAULT_HEADING, estimate=get_estimator())
         facts = [self._scored[item.id][0] for item in packed.selected]
         profile = {fact.key: fact.text for fact in facts if fact.key}
-        return WorkingMemory(profile, facts, packed.prompt, packed.prompt_tokens + overhead if facts else 0)
+        return WorkingMemory(
+            profile, facts, packed.prompt, packed.prompt_tokens + MESSAGE_OVERHEAD if facts else 0
+        )
 
 
 def _profile(owner: Owner) -> list[Fact]:

@@ -1,0 +1,100 @@
+"""The candidates for one turn's semantic recall, and packing them as facts are packed."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from memories.conf import config
+from memories.errors import ConfigError, Unavailable
+from memories.models import Owner
+from memories.models.conversations import Message
+from memories.packing import Item, pack
+from memories.search import MIN_SCORE, build_query, state_text
+from memories.services.access import Access
+from memories.services.conversations import outside, recall
+from memories.services.conversations.recall import Recalled
+from memories.services.conversations.turns import MESSAGE_OVERHEAD, ChatMessage, Exchange
+from memories.services.runtime import get_encoder, get_estimator
+
+logger = logging.getLogger(__name__)
+
+HEADING = "Excerpts from earlier messages:"
+# Beyond this, more recall is mostly noise, and the recent turns make better use of the room.
+MOST_TOKENS = 2_000
+TYPICAL_TOKENS = 40
+# Hits among the recent turns are wasted, so the search asks for a few more.
+SPARE_HITS = 12
+CLEARLY_RELEVANT = 0.4
+
+
+@dataclass(frozen=True)
+class SemanticRecall:
+    items: list[Recalled]
+    prompt: str
+    tokens: int
+
+
+class Excerpts:
+    def __init__(self, conversation_id: str) -> None:
+        self._conversation_id = conversation_id
+        self._found: list[tuple[str, Recalled]] = []
+        self.degraded = False
+
+    def search(
+        self, access: Access, user_id: str, owner: Owner | None, state: list[ChatMessage], budget: int
+    ) -> None:
+        if budget <= MESSAGE_OVERHEAD or not state:
+            return
+        found, floor = [], access.space.min_score
+        if owner is not None and owner.messages_revision:
+            limit = min(budget, MOST_TOKENS) // TYPICAL_TOKENS + SPARE_HITS
+            query = build_query(get_encoder(), state)
+            found = recall.earlier_messages(owner, query, limit, MIN_SCORE if floor is None else floor)
+        if config().mem0_recall:
+            found += self._from_mem0(user_id, owner, state)
+        self._found = [(item.line, item) for item in found]
+
+    def leave_out(self, texts: Collection[str]) -> None:
+        self._found = [(line, item) for line, item in self._found if item.text not in texts]
+
+    def demand(self, turns: list[Exchange], least: int) -> int:
+        """Tokens for every clearly relevant excerpt that `turns` lack, or `least` if others can use them."""
+        estimate = get_estimator()
+        costs = [(estimate(line) + 1, item.score) for line, item in self._beside(turns).items()]
+        if not costs:
+            return 0
+        frame = MESSAGE_OVERHEAD + estimate(HEADING)
+        clear = sum(cost for cost, score in costs if score >= CLEARLY_RELEVANT)
+        return min(max(frame + clear, least), frame + sum(cost for cost, _ in costs), MOST_TOKENS)
+
+    def fit(self, turns: list[Exchange], budget: int) -> SemanticRecall:
+        lines = self._beside(turns)
+        packed = pack(
+            [Item(line, line, item.score) for line, item in lines.items()],
+            budget=max(0, min(budget, MOST_TOKENS) - MESSAGE_OVERHEAD),
+            limit=None,
+            heading=HEADING,
+            estimate=get_estimator(),
+        )
+        items = [lines[item.id] for item in packed.selected]
+        return SemanticRecall(items, packed.prompt, packed.prompt_tokens + MESSAGE_OVERHEAD if items else 0)
+
+    def _beside(self, turns: list[Exchange]) -> dict[str, Recalled]:
+        """Each distinct line that the turns don't already show."""
+        shown = {(self._conversation_id, line.public_id) for exchange in turns for line in exchange.lines}
+        lines: dict[str, Recalled] = {}
+        for line, item in self._found:
+            if (item.conversation_id, item.id) not in shown:
+                lines.setdefault(line, item)
+        return lines
+
+    def _from_mem0(self, user_id: str, owner: Owner | None, state: list[ChatMessage]) -> list[Recalled]:
+        requests = [message for message in state if message["role"] == Message.Role.USER]
+        try:
+            return recall.from_mem0(owner, outside.search(owner, user_id, state_text(requests[-1:])))
+        except ConfigError:
+            raise
+        except Unavailable as error:
+            logger.warning("Recalling without Mem0: %s", error)
+            self.degraded = True
+            return []

@@ -1,4 +1,4 @@
-"""Logs as JSON lines on standard error. Callers' text can hide in a path or an exception, so both stay out."""
+"""Logs as JSON lines on standard error. Paths and exception messages can hold users' text, and stay out."""
 
 import logging
 import sys

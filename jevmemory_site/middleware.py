@@ -47,7 +47,7 @@ def _endpoint(request: HttpRequest) -> str:
 
 
 def api_shortcut(get_response: Handler) -> Handler:
-    """Call the API's views directly: they use keys, so sessions, CSRF and static files would only cost time."""
+    """Call the API's views directly. They use keys, so the pages' middleware would only cost time."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not is_for_programs(request):

@@ -1,4 +1,4 @@
-"""Counting API requests. Each worker keeps its counts in memory and adds them to the database now and then."""
+"""Counting API requests. Each worker counts in memory, and adds to the database every few seconds."""
 
 import threading
 from bisect import bisect_left

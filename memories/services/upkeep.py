@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from memories.models import Features, Job, Memory, Space, Status
@@ -42,12 +43,15 @@ def upkeep(job: Job | None = None) -> None:
         delete_idle(access)
     traces.prune()
     Job.objects.filter(state__in=[Job.State.DONE, Job.State.FAILED], due_at__lt=now - JOBS_KEPT).delete()
-    leave_no_copy()
+    # Hourly, for a forgetting that a crash cut short: it makes writers wait for any long read.
+    if now.minute == 0:
+        leave_no_copy()
 
 
 def _drop_lapsed(change: Change, memories: list[Memory]) -> None:
     cutoff = change.now - REJECTED_KEPT
     change.delete([m for m in memories if m.status == Status.REJECTED and m.updated_at < cutoff])
+    transaction.on_commit(leave_no_copy)
 
 
 def reindex(progress: Callable[[int, int], None]) -> None:

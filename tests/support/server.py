@@ -4,14 +4,16 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from uuid import uuid4
 
-import httpx
+import psycopg
 
 from tests.support.agent import Agent
 
@@ -21,6 +23,15 @@ JEVMEMORY = str(Path(sys.executable).with_name("jevmemory"))
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=120):
+    """Poll until `condition()` is true, and return what it gave."""
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)
+    return outcome
 
 
 class Server:
@@ -56,10 +67,14 @@ class Server:
             self.process = subprocess.Popen(
                 command, env=self.env, cwd=self.home.parent, stdout=log, stderr=log, start_new_session=True
             )
+        return self.wait_until_up()
+
+    def wait_until_up(self):
         for _ in range(3000):
             assert self.process.poll() is None, self.log
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=1):
-                if httpx.get(f"{self.url}/healthz", timeout=120).is_success:
+            with suppress(OSError), closing(HTTPConnection("127.0.0.1", self.port, timeout=120)) as probe:
+                probe.request("GET", "/healthz")
+                if probe.getresponse().status == 200:
                     return self
             time.sleep(0.05)
         self.kill()
@@ -76,6 +91,24 @@ class Server:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def worker_ids(self):
+        """The process ids of the workers. Linux only."""
+        pid = self.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return [
+            int(child) for child in children if "spawn_main" in Path(f"/proc/{child}/cmdline").read_text()
+        ]
+
+    def query(self, sql):
+        """Rows read straight from the server's database."""
+        url = self.env["DATABASE_URL"]
+        with closing(psycopg.connect(url) if url else sqlite3.connect(self.home / "jevmemory.sqlite3")) as db:
+            return db.execute(sql).fetchall()
 
     def run(self, *arguments, **options):
         """Run another `jevmemory` command on the same data."""

@@ -1,0 +1,52 @@
+"""Schemathesis, in this process."""
+
+import os
+
+import pytest
+import schemathesis
+from hypothesis import Phase, settings
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from jevmemory_site.wsgi import application
+from tests.production import EXAMPLES
+from tests.support.agent import ok
+from tests.support.llm_server import LLMServer
+
+CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
+
+described = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", application)
+# Every boundary of every field is thousands of calls.
+described.config.phases.coverage.enabled = "FUZZ_EXAMPLES" in os.environ
+
+
+@pytest.fixture
+def ids(agent, jev, configure):
+    with LLMServer() as llm:
+        configure(**llm.environ)
+        messages = [{"role": "user", "content": "I keep bees."}]
+        ok(agent.post("/conversations/chat/messages", user_id="ilse", messages=messages))
+        yield {"memories": agent.store("Keeps bees", key="hobby")["id"], "conversations": "chat"}
+
+
+@pytest.fixture
+def bound(new_agent):
+    """A key that needs no `user_id`, so that generated calls reach real data."""
+    return new_agent(user_id="ilse")
+
+
+@described.parametrize()
+@settings(max_examples=EXAMPLES, phases=[Phase.explicit, Phase.generate])
+def test_no_call_fails_or_answers_outside_the_description(case, agent, bound, ids):
+    case.call_and_validate(headers={"Authorization": f"Bearer {agent.key}"}, checks=CHECKS)
+
+    if "id" in case.path_parameters:
+        case.path_parameters["id"] = ids.get(case.path.split("/")[3], case.path_parameters["id"])
+    for fields in (case.query, case.body):
+        if isinstance(fields, dict):
+            fields.pop("user_id", None)
+    case.call_and_validate(headers={"Authorization": f"Bearer {bound.key}"}, checks=CHECKS)

@@ -13,11 +13,13 @@ from collections.abc import Sequence
 from functools import cache
 from statistics import mean
 from typing import Any
+from unittest.mock import patch
 
 from benchmarks.support import CASES, print_table, read_jsonl
 from memories.encoder import Encoder
 from memories.judges.lessons import Lesson, Lessons
 from memories.judges.local.durability import DurabilityModel
+from memories.judges.local.kinds import kind_vector
 
 THRESHOLD = 0.6
 CORRECTIONS = 5
@@ -104,8 +106,10 @@ def main() -> None:
     chosen = [kind for kind in kinds if (kind["split"] == "tune") == tune]
     cases = read_jsonl(CASES / f"durability-{'dev' if tune else 'test'}.jsonl")
     general = [(case["text"], case["durable"]) for case in cases]
-    report_kinds(chosen, kinds, general)
-    report_crowded_spaces(chosen, general)
+    # Every rotation reads the same thousand texts, and a text's vector never changes.
+    with patch("memories.judges.lessons.kind_vector", cache(kind_vector)):
+        report_kinds(chosen, kinds, general)
+        report_crowded_spaces(chosen, general)
 
 
 if __name__ == "__main__":

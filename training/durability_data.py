@@ -1,25 +1,18 @@
 """What the write gate's model is trained on."""
 
 import random
-import re
 from pathlib import Path
 from typing import Any
 
 from training.corpus import DATA, is_held_out, read_jsonl
 
-HELD_OUT_INTENTS_PERCENT = 20
+HELD_OUT_INTENTS_PERCENT = 30
 SMALL_TALK = ("passing-state", "question", "request", "chatter", "assistant-chatter")
-BULK_JUNK = ("general-knowledge", "log", "task-state", "assistant-chatter")
-FIRST_PERSON = re.compile(r"(i|my|we|our)\b", re.IGNORECASE)
-ROLE = re.compile(r"(You are|You're|Act as) ")
-RULE = re.compile(r"(Always|Never|Do not|Don't|Use|Keep|When|If|Before) ")
 
 # Drawn afresh for each epoch.
 COMMANDS = 800
-FIRST_PERSON_COMMANDS = 300
 STORED_FACTS = 600
-MIXTURES = 450
-SYSTEM_PROMPTS = 80
+MIXTURES = 400
 
 Row = tuple[str, bool]
 chance = random.Random(0)
@@ -42,35 +35,13 @@ def stored_facts() -> list[str]:
     return sorted(facts | {pair["old"] for pair in read_jsonl(DATA / "pairs.jsonl")})
 
 
-def paragraph(sentences: list[str]) -> str:
-    return " ".join(text if text[-1] in ".!?" else f"{text}." for text in sentences)
-
-
-def mixture(facts: list[str], junk: list[str]) -> Row:
-    """A few sentences of junk, half the time with a fact among them."""
-    sentences = chance.sample(junk, chance.randint(2, 7))
+def mixture(facts: list[str], chatter: list[str]) -> Row:
+    """A few sentences of small talk, half the time with a fact among them."""
+    sentences = chance.sample(chatter, chance.randint(2, 4))
     durable = chance.random() < 0.5
     if durable:
         sentences[chance.randrange(len(sentences))] = chance.choice(facts)
-    return paragraph(sentences), durable
-
-
-def system_prompt(roles: list[str], rules: list[str]) -> Row:
-    """Rules that would be worth keeping from a user are junk after "You are..."."""
-    return paragraph([chance.choice(roles), *chance.sample(rules, chance.randint(1, 5))]), False
-
-
-def longer_texts(written: list[dict[str, Any]]) -> list[Row]:
-    def of_kind(*kinds: str) -> list[str]:
-        return [row["text"] for row in written if row["kind"] in kinds]
-
-    facts = [row["text"] for row in written if row["durable"] and FIRST_PERSON.match(row["text"])]
-    pools = [of_kind(*SMALL_TALK)] * len(BULK_JUNK) + [of_kind(kind) for kind in BULK_JUNK]
-    roles = [text for text in of_kind("system-prompt", "role-prompts") if ROLE.match(text)]
-    rules = [row["text"] for row in written if row["durable"] and RULE.match(row["text"])]
-    rules += of_kind("system-prompt")
-    mixtures = [mixture(facts, chance.choice(pools)) for _ in range(MIXTURES)]
-    return mixtures + [system_prompt(roles, rules) for _ in range(SYSTEM_PROMPTS)]
+    return " ".join(text if text[-1] in ".!?" else f"{text}." for text in sentences), durable
 
 
 def retype(text: str) -> str:
@@ -86,7 +57,7 @@ def epoch(written: list[dict[str, Any]], facts: list[str], clinc: list[str]) -> 
     rows = [(row["text"], row["durable"]) for row in written]
     rows += [(text, True) for text in chance.sample(facts, STORED_FACTS)]
     rows += [(text, False) for text in chance.sample(clinc, COMMANDS)]
-    like_facts = [text for text in clinc if FIRST_PERSON.match(text)]
-    rows += [(text, False) for text in chance.sample(like_facts, FIRST_PERSON_COMMANDS)]
-    rows += longer_texts(written)
+    own = [text for text, durable in rows if durable and text.lower().startswith(("i ", "i'", "my ", "we "))]
+    chatter = [row["text"] for row in written if row["kind"] in SMALL_TALK]
+    rows += [mixture(own, chatter) for _ in range(MIXTURES)]
     return [(retype(text), durable) for text, durable in rows]

@@ -47,7 +47,7 @@ class ChatModel:
     ) -> Iterator[str | Completion]:
         """The answer piece by piece, and then whole."""
         body = {"messages": messages, "temperature": temperature, "stream": True}
-        pieces, last, is_finished = [], {}, False
+        pieces, last, is_finished = [], dict[str, Any](), False
         deadline = time.monotonic() + 2 * ANSWER_SECONDS
         with self._post(body | {"stream_options": {"include_usage": True}}, ANSWER_SECONDS) as response:
             for data in _events(response):

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 # Shorter than a job's retries, so that whatever an outage keeps from being discarded has lapsed by then.
 SECONDS_KEPT = 60
+ANSWER_SECONDS = 600
 SECONDS_OF_REST = 5.0
 ANSWERS_KEY = "jev:generation"
 
@@ -54,8 +55,8 @@ def get(key: str) -> Any:
     return _attempt(lambda: cache.get(key))
 
 
-def put(key: str, value: object) -> None:
-    _attempt(lambda: cache.set(key, value, SECONDS_KEPT))
+def put(key: str, value: object, seconds: int = SECONDS_KEPT) -> None:
+    _attempt(lambda: cache.set(key, value, seconds))
 
 
 def discard(keys: list[str]) -> None:
@@ -86,8 +87,8 @@ class JudgeAnswers:
         return value if generation == found.get(ANSWERS_KEY) else None
 
     def set(self, key: str, value: object) -> None:
-        if generation := _attempt(lambda: cache.get_or_set(ANSWERS_KEY, uuid4().hex, 60 * SECONDS_KEPT)):
-            put(key, (generation, value))
+        if generation := _attempt(lambda: cache.get_or_set(ANSWERS_KEY, uuid4().hex, None)):
+            put(key, (generation, value), ANSWER_SECONDS)
 
     @staticmethod
     def retire() -> None:

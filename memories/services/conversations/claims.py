@@ -23,14 +23,14 @@ class Claim(NamedTuple):
     sentence: str
     terms: frozenset[int]
     telling: frozenset[int]  # the terms that set it apart from its successor
-    successor: str
+    successor: str  # its wording, which may name the old value and yet is current
 
     @property
     def needed(self) -> int:
         return math.ceil(RESTATING_SHARE * len(self.terms))
 
     def is_restated_by(self, sentence: str, held: frozenset[int]) -> bool:
-        if len(self.terms & held) < self.needed or wording_of(sentence) == self.successor:
+        if len(self.terms & held) < self.needed or self._is_succeeded_by(sentence):
             return False
         # One word alone is a topic. It makes a claim only when it is said of someone in the conversation.
         is_personal = len(self.terms) > 1 or bool(_PERSONAL.search(sentence))
@@ -39,7 +39,11 @@ class Claim(NamedTuple):
     def is_echoed_by(self, sentence: str, held: frozenset[int]) -> bool:
         """A looser test, for text known to be about the claim: a reply to it, or a summary of it."""
         is_close = len(self.telling & held) >= ECHOING_SHARE * len(self.telling)
-        return is_close and wording_of(sentence) != self.successor
+        return is_close and not self._is_succeeded_by(sentence)
+
+    def _is_succeeded_by(self, sentence: str) -> bool:
+        # In a summary, a sentence follows its speaker.
+        return bool(self.successor) and wording_of(sentence).endswith(self.successor)
 
 
 class Reader:

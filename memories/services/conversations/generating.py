@@ -106,5 +106,5 @@ def _for_chat(message: ChatMessage) -> ChatMessage:
         parts = [{"type": "text", "text": part["text"]} if is_text(part) else part for part in known]
         content = text_of(parts) if all(map(is_text, parts)) else parts
     role = Message.Role.SYSTEM.value if message["role"] in INSTRUCTING_ROLES else message["role"]
-    tools = {name: message[name] for name in ("tool_calls", "tool_call_id") if name in message}
+    tools: ChatMessage = {name: message[name] for name in ("tool_calls", "tool_call_id") if name in message}
     return {"role": role, "content": content, **tools}

@@ -100,8 +100,8 @@ class Recent:
 
     def whole_turns(self, budget: int) -> list[Exchange]:
         """The newest turns that fit, oldest first. If not even one does, as much of it as will."""
-        fitting, whole = [], 0
-        left = budget
+        fitting: list[Exchange] = []
+        whole, left = 0, budget
         for exchange in self.newest_first():
             left -= exchange.tokens
             if left < 0:

@@ -13,8 +13,8 @@ from memories.judges.local.kinds import PROJECTIONS_FILE, form_features, topic_f
 from training.calibration import calibrate
 from training.corpus import BUILD, DATA, read_jsonl
 
-# Losing a fact costs more than keeping junk, so scores assume two facts for each piece of junk.
-FACT_WEIGHT = 2
+# Losing a fact costs more than keeping junk, so scores assume five facts for each piece of junk.
+FACT_WEIGHT = 5
 NEWTON_STEPS = 20
 CURVE_LOG_ODDS = np.linspace(-5, 5, 21)
 # Kinds with more rows than this are broad headings, not the sort of kind that five examples describe.

@@ -11,6 +11,7 @@ from django.urls import path
 from memories.dashboard.shell import action, changed, done, given, link, parsed, show, undo_link
 from memories.dashboard.snippets import names_from, typed
 from memories.errors import Conflict, InvalidInput
+from memories.models import Status
 from memories.services import editing
 from memories.services.console import actions, browsing
 from memories.services.console.focus import Focus
@@ -44,8 +45,8 @@ class Order(Input):
             "pin": partial(editing.set_pinned, pinned=True),
             "unpin": partial(editing.set_pinned, pinned=False),
             "evict": editing.evict,
-            "restore": editing.restore,
-            "store": editing.restore,
+            "restore": partial(actions.restore_if, status=Status.EVICTED),
+            "store": partial(actions.restore_if, status=Status.REJECTED),
             "reject": editing.reject,
             "tag": partial(editing.add_tags, tags=self.tags),
             "expire": partial(editing.set_expiry, expires_at=self.expires_at),

@@ -23,7 +23,7 @@ class ThrottledLoginForm(AuthenticationForm):
         assert self.request is not None
         try:
             attempt = logins.begin_attempt(
-                self.cleaned_data.get("username", ""), self.request.META.get("REMOTE_ADDR", "")
+                str(self.cleaned_data.get("username", "")), self.request.META.get("REMOTE_ADDR", "")
             )
         except RateLimited as error:
             raise ValidationError(str(error), code=RateLimited.code) from None

@@ -10,6 +10,7 @@ from memories.dashboard.shell import given, link, page, parsed, show
 from memories.services.console import browsing, history
 from memories.services.console.browsing import Browse
 from memories.services.console.focus import Focus
+from memories.services.conversations.transcript import page_holding
 
 # Filters that come from links elsewhere, and so have no control of their own.
 CARRIED = ["source", "day", "score", "low", "high"]
@@ -36,9 +37,17 @@ def facts(request: HttpRequest, focus: Focus) -> HttpResponse:
 @page
 def fact(request: HttpRequest, focus: Focus, memory_id: UUID) -> HttpResponse:
     story = history.story_of(focus.access, memory_id)
-    selects = [(trace, trace.scores[str(memory_id)]) for trace in story.selects]
+    said = story.message
     return show(
-        request, focus, "fact.html", story=story, memory=story.memory, selects=selects, act=link(focus, "act")
+        request,
+        focus,
+        "fact.html",
+        story=story,
+        memory=story.memory,
+        selects=[(trace, trace.scores[str(memory_id)]) for trace in story.selects],
+        transcript=said
+        and link(focus, "conversation", said.conversation_id, page=page_holding(said.position)),
+        act=link(focus, "act"),
     )
 
 

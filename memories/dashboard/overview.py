@@ -8,7 +8,6 @@ from memories.dashboard.shell import action, done, link, page, show
 from memories.services.console import samples
 from memories.services.console.figures import figures
 from memories.services.console.focus import Focus
-from memories.services.console.review import open_cases
 from memories.services.runtime import get_judge
 
 
@@ -35,7 +34,7 @@ def overview(request: HttpRequest, focus: Focus) -> HttpResponse:
         offered=sum(day.total() for day in found.added),
         work=sum(found.gates.values(), Counter[str]()),
         refused=found.statuses.get("rejected", 0) + found.secrets,
-        cases=open_cases(focus).count(),
+        gates=[(gate, t["requests"], t["ms"] / (t["requests"] or 1)) for gate, t in found.gates.items()],
         judge=get_judge().name,
         charts={
             "added": charts.bars(added),

@@ -38,7 +38,7 @@ def _queue(request: HttpRequest, focus: Focus) -> HttpResponse:
     context = {
         "queue": found,
         "kind": place.kind,
-        "kinds": [(kind, label, found.counts.get(kind, 0)) for kind, label in KINDS.items()],
+        "kinds": [(kind, label, found.counts[kind]) for kind, label in KINDS.items()],
         "up_next": [(case, KINDS[Review.Kind(case.kind)]) for case in found.cases[1:]],
     }
     if found.cases:

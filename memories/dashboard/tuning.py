@@ -27,15 +27,15 @@ class Named(Paged):
 
 @page
 def thresholds(request: HttpRequest, focus: Focus) -> HttpResponse:
-    histograms = {score: charts.histogram(focus, score) for score in tuning.THRESHOLDS}
+    histograms = {score: charts.histogram(Focus(focus.access), score) for score in tuning.THRESHOLDS}
     return show(request, focus, "thresholds.html", charts=histograms, floor=MIN_SCORE)
 
 
 @page
 def flips(request: HttpRequest, focus: Focus) -> HttpResponse:
-    trial = parsed(Trial, request.GET)
-    found = tuning.flips(focus, trial.score, trial.value)
-    everything = charts.scored_link(focus, trial.score, found.low, found.high, found.status)
+    trial, whole_space = parsed(Trial, request.GET), Focus(focus.access)
+    found = tuning.flips(whole_space, trial.score, trial.value)
+    everything = charts.scored_link(whole_space, trial.score, found.low, found.high, found.status)
     return show(request, focus, "parts/flips.html", flips=found, score=trial.score, everything=everything)
 
 

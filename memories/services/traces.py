@@ -15,7 +15,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from memories.judges.base import State, Usage
-from memories.models import Owner, Tombstone
+from memories.models import Owner, Space, Tombstone
 from memories.models.activity import SHARED, CompactionRun, Tally, Trace
 from memories.screening import mask_secrets
 from memories.services.access import Access
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 KEPT = timedelta(days=7)
 TALLIES_KEPT = timedelta(days=90)
+MOST_PER_SPACE = 500_000
 MOST_QUEUED = 4_000
 STATE_CHARACTERS = 8_000
 REPLAYED_OPTIONS = {"token_budget", "limit", "min_score", "tags", "metadata", "exhaustive", "heading"}
@@ -163,5 +164,8 @@ def purge(owners: Iterable[Owner]) -> None:
 def prune() -> None:
     now = timezone.now()
     Trace.objects.filter(created_at__lt=now - KEPT).delete()
+    for space in Space.objects.all():
+        for first_too_old in space.traces.order_by("-pk").values_list("pk", flat=True)[MOST_PER_SPACE:][:1]:
+            space.traces.filter(pk__lte=first_too_old).delete()
     CompactionRun.objects.filter(created_at__lt=now - KEPT).delete()
     Tally.objects.filter(day__lt=now - TALLIES_KEPT).delete()

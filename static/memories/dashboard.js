@@ -22,7 +22,7 @@ function toast({ message, undo, tone = "good", extra }) {
   const box = create("div", { className: `toast ${tone}`, role: tone === "bad" ? "alert" : null });
   const close = create("button", { className: "quiet", textContent: "✕", ariaLabel: "Dismiss" });
   close.onclick = () => box.remove();
-  box.append(create("span", { textContent: message }), undo ? undoButton(undo, box) : (extra ?? ""), close);
+  box.append(create("span", { textContent: message }), undo?.startsWith("/") ? undoButton(undo, box) : (extra ?? ""), close);
   shelf.replaceChildren(box);
   // Shown again, so that it lies above any open dialog.
   shelf.hidePopover();
@@ -60,6 +60,9 @@ on("htmx:responseError", ({ detail: { xhr } }) => {
 });
 
 // Dialogs, menus and small controls
+
+// At phone width the sections scroll sideways.
+on("DOMContentLoaded", () => one(".sidebar")?.scrollTo({ left: one(".sidebar [aria-current]").offsetLeft - 120 }));
 
 on("htmx:confirm", (event) => {
   if (!event.detail.question) return;

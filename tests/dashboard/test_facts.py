@@ -8,6 +8,7 @@ from django.utils import timezone
 from memories import services
 from memories.models import Correction, Memory
 from tests.dashboard.support import act, doubt, listed, now, post, scored, store, toast, undo
+from tests.support.agent import ok
 from tests.support.storage import stored_anywhere
 
 CAT, TEA, BIKE = "I have a cat called Miso.", "I prefer green tea.", "I cycle to work."
@@ -82,6 +83,13 @@ def test_a_bulk_action_skips_pins_and_says_so(access, operator):
     assert (now(pin).status, now(plain).status) == ("active", "evicted")
 
 
+def test_restoring_leaves_junk_rejected(access, operator):
+    junk, stale = scored(access, "Thanks!", 0.1), store(access, CAT)
+    act(operator, "evict", stale)
+    act(operator, "restore", junk, stale)
+    assert listed(operator) == [CAT]
+
+
 def test_undo_never_evicts_a_pin_or_doubles_a_key(access, operator):
     fact = store(access, CAT, key="pet")
     act(operator, "evict", fact)
@@ -131,6 +139,13 @@ def test_forgetting_leaves_no_text_and_no_undo(access, operator):
     post(operator, "/preview/fit/", state=fact.text, user_id="ilse")
     assert toast(act(operator, "forget", fact)) == {"message": "Forgot 1 fact.", "undo": ""}
     assert not stored_anywhere("zanzibar")
+
+
+def test_a_captured_fact_links_to_its_conversation(agent, operator):
+    said = [{"role": "user", "content": "I am allergic to peanuts."}]
+    ok(agent.post("/conversations/lunch/messages", user_id="ilse", messages=said, capture=True))
+    transcript = operator.get(f"/facts/{Memory.objects.get().id}/").context["transcript"]
+    assert said[0]["content"] in operator.get(transcript).text
 
 
 def test_text_stays_text(access, operator):

@@ -74,13 +74,17 @@ def test_forgetting_and_erasing_purge_traces_even_those_still_queued(access, is_
     assert traced(access, TURN, also_from=["team"]).state == TURN
 
 
-def test_traces_are_kept_for_seven_days(access, operator):
+def test_traces_are_kept_for_seven_days_and_up_to_a_number(access, operator, monkeypatch):
     store(access, FOOD[0])
     old, recent = traced(access, "old"), traced(access, "recent")
     Trace.objects.filter(pk=old.pk).update(created_at=timezone.now() - timedelta(days=7, minutes=1))
     assert operator.get("/traces/").context["page"].items == [recent]
     traces.prune()
     assert list(Trace.objects.all()) == [recent]
+    monkeypatch.setattr(traces, "MOST_PER_SPACE", 1)
+    newest = traced(access, "newest")
+    traces.prune()
+    assert list(Trace.objects.all()) == [newest]
 
 
 def test_each_bar_of_a_histogram_links_to_exactly_its_facts(access, operator):
@@ -91,6 +95,8 @@ def test_each_bar_of_a_histogram_links_to_exactly_its_facts(access, operator):
     assert [bar.figure for bar in bars] == ["1", "1", "2", "1", "2"]
     assert [operator.get(bar.href).context["listing"].total for bar in bars] == [1, 1, 2, 1, 2]
     assert (overview["refused"], overview["offered"]) == (4, 7)
+    assert operator.get(overview["charts"]["added"][0].href).context["listing"].total == 7
+    assert operator.get("/?user=nobody").context["charts"]["durability"] == []
 
 
 def test_the_slider_matches_a_real_select_at_every_budget_and_is_no_use(access, operator):

@@ -8,6 +8,10 @@ from memories.models import Membership
 
 PASSWORD = "correct horse battery"
 PHONE = {"width": 375, "height": 740}
+# Filtered in the page, since axe's whole report is slow to carry over.
+SERIOUS_FINDINGS = """async () => (await axe.run({resultTypes: ["violations"], preload: false})).violations
+    .filter((found) => ["serious", "critical"].includes(found.impact))
+    .flatMap((found) => found.nodes.map((node) => [found.id, node.html, node.failureSummary]))"""
 
 
 def client_of(person):
@@ -47,19 +51,12 @@ def assert_accessible(page):
     """No serious axe-core finding and no sideways scrolling: in light, then in dark at phone width."""
     from axe_playwright_python.sync_playwright import Axe
 
+    page.evaluate(Axe().axe_script)
     desktop = page.viewport_size
     for scheme, size in (("light", desktop), ("dark", PHONE)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(size)
-        violations = (
-            Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-        )
-        serious = [found for found in violations if found["impact"] in ("serious", "critical")]
-        assert not [
-            (found["id"], node["html"], node["failureSummary"])
-            for found in serious
-            for node in found["nodes"]
-        ]
+        assert page.evaluate(SERIOUS_FINDINGS) == []
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), page.url
     page.emulate_media(color_scheme="light")
     page.set_viewport_size(desktop)

@@ -68,9 +68,8 @@ def score_between(field: str, low: float, high: float) -> Q:
     return Q((f"{field}__gte", low), (f"{field}__{'lte' if high >= 1 else 'lt'}", high))
 
 
-def created_on(day: date) -> Q:
-    start = datetime.combine(day, time(), UTC)
-    return Q(created_at__gte=start, created_at__lt=start + timedelta(days=1))
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
 
 
 def list_facts(focus: Focus, query: Browse) -> Listing:
@@ -98,17 +97,19 @@ def matching_ids(focus: Focus, query: Browse, seen_at: datetime) -> list[UUID]:
 
 
 def _matching(focus: Focus, query: Browse) -> tuple[MemoryQuerySet, dict[str, float]]:
-    uses_scores = query.score or query.order.lstrip("-") in SCORES
-    rows = focus.scored_memories() if uses_scores else focus.memories()
+    rows = focus.scored_memories() if query.score else focus.memories()
     rows = rows.filter(status__in=Status.values if query.status == "all" else [query.status])
     if query.only:
-        rows = rows.filter(KINDS[query.only])
+        # Asked apart, so that each kind's own small index answers it.
+        rows = rows.filter(id__in=Memory.objects.filter(KINDS[query.only]).values("id"))
     if query.tag:
         rows = rows.filter(tags__includes=query.tag)
     if query.source:
         rows = rows.filter(source=query.source)
     if query.day:
-        rows = rows.filter(created_on(query.day))
+        rows = rows.filter(
+            created_at__gte=start_of(query.day), created_at__lt=start_of(query.day + timedelta(days=1))
+        )
     if query.score:
         rows = rows.filter(score_between(SCORES[query.score], query.low, query.high))
     if not query.is_by_meaning:

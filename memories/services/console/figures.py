@@ -1,18 +1,22 @@
 """The overview's numbers. Each comes from an index or from a small table, never from reading every fact."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
-from typing import NamedTuple
+from math import inf
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Q, Sum, Value
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import Count, Sum
 from django.utils import timezone
 
-from memories.models import Status, Verdict
+from memories.models import Memory, Status, Verdict
 from memories.models.activity import Tally, Trace
 from memories.models.memory import MemoryQuerySet
-from memories.services.console.browsing import SCORES, created_on, score_between
+from memories.services.console.browsing import SCORES, start_of
 from memories.services.console.focus import Focus
 from memories.services.tallies import TOTALS
 
@@ -47,13 +51,14 @@ def figures(focus: Focus) -> Figures:
     for day, gate, *totals in tallies.values_list("day", "gate").annotate(*map(Sum, TOTALS)):
         gates[gate].update(dict(zip(TOTALS, totals, strict=True)))
         selects[day] += totals[0] if gate == Tally.Gate.RETRIEVE else 0
+    midnights = [start_of(day) for day in (*days, today + timedelta(days=1))]
     refusals = Verdict.objects.filter(space=focus.space, action=Verdict.Action.SECRET)
     return Figures(
         days=days,
         statuses=dict(focus.memories().values_list("status").annotate(count=Count("*"))),
         pinned=focus.pins().count(),
         secrets=focus.narrow(refusals).count(),
-        added=_counts(focus.memories(), [created_on(day) for day in days]),
+        added=_counts(focus.memories(), "created_at", midnights),
         selects=[selects[day] for day in days],
         gates=gates,
         latency=_latency(focus),
@@ -62,16 +67,25 @@ def figures(focus: Focus) -> Figures:
 
 def histogram(focus: Focus, score: str) -> list[Counter[str]]:
     """The facts in each of `BINS`, by status."""
-    return _counts(focus.scored_memories(), [score_between(SCORES[score], *ends) for ends in BINS])
+    return _counts(focus.scored_memories(), SCORES[score], [*(low for low, _ in BINS), inf])
 
 
-def _counts(rows: MemoryQuerySet, ranges: list[Q]) -> list[Counter[str]]:
-    """One query that counts each range of an index. Grouping by a formula would sort every row."""
-    by_status = rows.filter(status__in=Status.values).values_list("status").annotate(count=Count("*"))
-    first, *rest = (by_status.filter(within).annotate(place=Value(at)) for at, within in enumerate(ranges))
-    counts = [Counter[str]() for _ in ranges]
-    for status, count, place in first.union(*rest, all=True):
-        counts[place][status] = count
+def _counts(rows: MemoryQuerySet, field: str, edges: list[Any]) -> list[Counter[str]]:
+    """Count each range of an index, in one query. Grouping by a formula instead would sort every row."""
+    ranged = rows.filter(status__in=Status.values).filter(**{f"{field}__gte": edges[0]})
+    ranged = ranged.filter(**{f"{field}__lt": edges[1]})
+    column: Any = Memory._meta.get_field(field)
+    prepared = [column.get_db_prep_value(edge, connection) for edge in edges]
+    counts = [Counter[str]() for _ in edges[1:]]
+    # Compiled once and repeated, because the ORM takes longer to build a range than the database to count it.
+    with suppress(EmptyResultSet), connection.cursor() as cursor:
+        sql, params = ranged.values_list("status").annotate(count=Count("*")).query.sql_with_params()
+        cursor.execute(
+            " UNION ALL ".join(f"SELECT {place}, * FROM ({sql}) AS part" for place in range(len(counts))),
+            [value for ends in pairwise(prepared) for value in (*params[:-2], *ends)],
+        )
+        for place, status, count in cursor.fetchall():
+            counts[place][status] = count
     return counts
 
 

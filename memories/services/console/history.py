@@ -10,6 +10,7 @@ from django.utils import timezone
 from memories.errors import NotFound
 from memories.models import Features, Memory, Verdict
 from memories.models.activity import SHARED, Trace
+from memories.models.conversations import Message
 from memories.services import traces
 from memories.services.access import Access
 from memories.services.console.focus import Focus
@@ -33,6 +34,7 @@ class Story:
     superseded: list[Memory]
     successor: Memory | None
     selects: list[Trace]
+    message: Message | None  # the latest that it was captured from
 
 
 def story_of(access: Access, memory_id: UUID) -> Story:
@@ -46,6 +48,7 @@ def story_of(access: Access, memory_id: UUID) -> Story:
         superseded=[fact for fact in facts if fact.superseded_by_id == memory.id],
         successor=next((fact for fact in facts if fact.id == successor_id), None),
         selects=list(_selects_of(memory)[:MOST_LISTED]),
+        message=Message.objects.filter(captures__memory=memory).only("conversation", "position").last(),
     )
 
 

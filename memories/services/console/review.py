@@ -1,10 +1,11 @@
 """The review queue: doubtful cases, and a person's answers to them."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Abs
 
 from memories.errors import Conflict, InvalidInput
@@ -45,7 +46,7 @@ FOR_ONE = {
 
 @dataclass(frozen=True)
 class Queue:
-    counts: dict[str, int]
+    counts: Counter[str]
     total: int
     place: int
     cases: list[Review]  # the one at `place`, and the next few
@@ -57,16 +58,18 @@ def open_cases(focus: Focus) -> QuerySet[Review]:
 
 def queue_of(focus: Focus, kind: str | None, skipped: int) -> Queue:
     """The most doubtful case is the one whose score lies closest to its threshold."""
-    cases = open_cases(focus)
-    counts = dict(cases.values_list("kind").annotate(count=Count("*")))
-    total = counts.get(kind, 0) if kind else sum(counts.values())
-    place = skipped if skipped < total else 0
-    ranked = (cases.filter(kind=kind) if kind else cases).order_by(
-        Abs(F("score") - F("threshold")).asc(nulls_last=True), "pk"
-    )
-    ids = list(ranked.values_list("pk", flat=True)[place : place + 1 + UP_NEXT])
+    distance = Abs(F("score") - F("threshold")).asc(nulls_last=True)
+    ranked = list(open_cases(focus).order_by(distance, "pk").values_list("pk", "kind"))
+    wanted = [pk for pk, its_kind in ranked if kind in (None, its_kind)]
+    place = skipped if skipped < len(wanted) else 0
+    ids = wanted[place : place + 1 + UP_NEXT]
     found = Review.objects.select_related("memory__owner", "other").in_bulk(ids)
-    return Queue(counts, total, place, [found[pk] for pk in ids if pk in found])
+    return Queue(
+        Counter(its_kind for _, its_kind in ranked),
+        len(wanted),
+        place,
+        [found[pk] for pk in ids if pk in found],
+    )
 
 
 def answers_to(case: Review) -> list[Answer]:

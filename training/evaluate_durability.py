@@ -34,6 +34,7 @@ def main() -> None:
     sets = own_cases()
     if options.clinc:
         sets["CLINC150, held-out intents"] = commands(options.clinc, held_out=True)
+        sets["CLINC150, trained intents"] = commands(options.clinc, held_out=False)[::5]
     if options.locomo:
         sets["LoCoMo observations"] = [
             fact.text for chat in read_locomo(options.locomo) for fact in chat.facts

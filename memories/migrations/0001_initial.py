@@ -1090,13 +1090,17 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(
-                fields=["space", "status", "durability", "id", "owner"], name="memories_durability"
+                condition=models.Q(("durability__isnull", False)),
+                fields=["space", "status", "durability", "owner", "created_at", "id"],
+                name="memories_durability",
             ),
         ),
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(
-                fields=["space", "status", "eviction_score", "id", "owner"], name="memories_eviction"
+                condition=models.Q(("eviction_score__isnull", False)),
+                fields=["space", "status", "eviction_score", "owner", "created_at", "id"],
+                name="memories_eviction_score",
             ),
         ),
         migrations.AddIndex(

@@ -38,6 +38,13 @@ def test_only_the_users_sentences_are_offered_and_only_when_asked(agent, chat, j
     assert chat.append(said[1], capture=True)["captured"] == []
 
 
+def test_a_context_pasted_into_a_user_message_is_not_captured(agent, chat, later, judge):
+    agent.store("Ilse", key="name")
+    chat.append(user("The ferry leaves at ten."))
+    blocks = [message["content"] for message in later.context("When does the ferry leave?")["messages"][:2]]
+    assert [fact["text"] for fact in capture(later, user("\n\n".join([*blocks, ALLERGY])))] == [ALLERGY]
+
+
 def test_a_failed_judge_stores_neither_the_message_nor_a_fact(agent, chat, judge):
     judge.always = failure()
     assert refusal(chat.post("messages", messages=[user(ALLERGY)], capture=True)) == (
@@ -83,7 +90,10 @@ def test_forgetting_reaches_a_remembered_facts_earlier_edits_and_no_other_user(a
         ("tea", "Green tea helps. Tea.", "Green tea helps. [forgotten]."),
         ("I write C.", "I write C# too. I write C.", "I write C# too. [forgotten]."),
         ("我对芒果过敏", "你好，我对芒果过敏。", "你好，[forgotten]。"),
-        ("Zoë is my aunt.\nShe keeps bees.", "Zoë is my aunt. She keeps bees.", "[forgotten]. [forgotten]."),
+        ("Zoë is my aunt.\nShe keeps bees.", "Zoë is my aunt. She keeps bees.", "[forgotten]."),
+        ("Zoë is my aunt. She keeps bees.", "Hi. She keeps bees.", "Hi. [forgotten]."),
+        ("I am over it.", "Chess was fun. I am over it.", "Chess was fun. [forgotten]."),
+        ("I ski.", 'He said "go." I ski. I ski well.', 'He said "go." [forgotten]. I ski well.'),
     ],
 )
 def test_forgetting_takes_the_facts_words_and_no_more(agent, chat, fact, said, left):

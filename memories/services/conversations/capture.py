@@ -1,5 +1,6 @@
 """Offering the user's own sentences to the write gate, and linking what it keeps to their messages."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,11 +11,13 @@ from memories import limits
 from memories.errors import LimitExceeded
 from memories.models import Correction, Memory, Status, Tombstone
 from memories.models.conversations import Capture, Message
+from memories.packing import BULLET, DEFAULT_HEADING
 from memories.screening import MASK
 from memories.search import split_sentences
 from memories.services import write
 from memories.services.access import Access
 from memories.services.change import Change, in_chunks
+from memories.services.conversations import excerpts
 from memories.services.conversations.content import text_of
 from memories.services.conversations.passages import at_both_ends
 from memories.services.facts import Fact
@@ -24,6 +27,8 @@ from memories.services.write.admission import Outcome
 from memories.services.write.drafts import Draft
 
 SENTENCES_PER_MESSAGE = 200
+# An agent may paste a context into the user's turn, and what it recalls is not being said again.
+_OUR_BLOCKS = re.compile(rf"(?:{DEFAULT_HEADING}|{excerpts.HEADING})(?:\r?\n{BULLET}.*)+")
 
 
 class Offer(NamedTuple):
@@ -56,7 +61,7 @@ def prepare_offers(access: Access, user_id: str, source: str, messages: Iterable
 def _sentences(message: Message) -> list[str]:
     if message.role != Message.Role.USER:
         return []
-    sentences = dict.fromkeys(split_sentences(text_of(message.content)))
+    sentences = dict.fromkeys(split_sentences(_OUR_BLOCKS.sub("", text_of(message.content))))
     # What is left of a sentence that gave a credential is no fact.
     offered = [s for s in sentences if len(s) <= limits.FACT_CHARACTERS and MASK not in s]
     return at_both_ends(offered, SENTENCES_PER_MESSAGE)

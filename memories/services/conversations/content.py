@@ -34,7 +34,14 @@ def readable(content: Any, tool_calls: list[dict[str, Any]] | None) -> str:
     """For a person: its text, the kinds of its other parts, and its tool calls."""
     parts = content if isinstance(content, list) else [{"text": content}] if content else []
     said = [part["text"] if is_text(part) else f"[{part.get('type', 'part')}]" for part in parts]
-    return "\n".join([*said, *(f"[calls {_json(call.get('function', call))}]" for call in tool_calls or ())])
+    return "\n".join([*said, *map(_readable_call, tool_calls or ())])
+
+
+def _readable_call(call: dict[str, Any]) -> str:
+    match call:
+        case {"function": {"name": name, "arguments": arguments}}:
+            return f"Calls {name}({arguments})"
+    return f"Calls {_json(call)}"
 
 
 def is_text(part: dict[str, Any]) -> bool:

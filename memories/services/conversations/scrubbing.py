@@ -7,64 +7,23 @@ assistant's reply, is only a guess, so it stays in the history and is withheld f
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
 
-from memories.models import Memory, Owner, Status
+from memories.models import Memory, Owner
 from memories.models.conversations import Capture, Conversation, Message, Passage
 from memories.models.fields import digest
 from memories.search import split_sentences
-from memories.search.words import UNSPACED
 from memories.services.change import Change, in_chunks
 from memories.services.conversations import capture, content, outside, passages
-from memories.services.conversations.claims import Claim, Claims, Reader, Screen
-from memories.services.conversations.content import FORGOTTEN, SENTENCE_ENDS
+from memories.services.conversations.claims import Claim
 from memories.services.conversations.removal import save_after_removal
+from memories.services.conversations.wording import Wording
 from memories.services.runtime import get_estimator
 
-# A shorter fact, such as "tea", goes only where it is a whole sentence.
-DISTINCTIVE_BYTES = 9
 BODY_FIELDS = ("content", "tool_calls", "metadata")
-_LETTER = rf"[^\W{UNSPACED}]"
-
-
-class Wording:
-    """The words of one user's forgotten facts."""
-
-    def __init__(self, memories: Iterable[Memory]) -> None:
-        self._reader, self._claims, facts = Reader(), Claims(), Claims()
-        for memory in memories:
-            claims = self._reader.claims(memory.text)
-            self._claims.put(str(memory.id), claims)
-            if memory.status != Status.REJECTED:
-                facts.put(str(memory.id), claims)
-        self.screen = Screen(facts, self._reader)
-
-    def may_be_in(self, value: Any) -> bool:
-        def blank_if_suspect(text: str) -> str:
-            return "" if text and self._claims.within(self._reader.terms(text)) else text
-
-        return bool(content.with_strings(value, blank_if_suspect) != value)
-
-    def redact(self, text: str) -> str:
-        for claim in sorted(self._claims.within(self._reader.terms(text)), key=lambda c: -len(c.sentence)):
-            text = _without(text, claim.sentence)
-        return text
-
-
-def _without(text: str, sentence: str) -> str:
-    words = sentence.rstrip(SENTENCE_ENDS) or sentence
-    pattern = re.sub("['’]", "['’]", r"\s+".join(map(re.escape, words.split())))
-    if len(words.encode()) < DISTINCTIVE_BYTES:
-        pattern = rf"(?:^|(?<=[{SENTENCE_ENDS}\n]))(\s*){pattern}(?=[{SENTENCE_ENDS}\r\n]|\s*$)"
-    else:
-        before = rf"(?<!{_LETTER})" if re.match(_LETTER, words) else ""
-        after = rf"(?!{_LETTER}|[#+])" if re.match(_LETTER, words[-1]) else ""
-        pattern = f"(){before}{pattern}{after}"
-    return re.sub(pattern, rf"\1{FORGOTTEN}", text, flags=re.I)
 
 
 class Scrub:

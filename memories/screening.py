@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 MASK = "[masked]"
-PASSWORD, PIN, TOKEN = "password", "PIN", "token"
+PASSWORD, PIN, TOKEN, KEY = "password", "PIN", "token", "key"
 SEED_PHRASE_LENGTHS = (12, 24)
 
 
@@ -59,9 +59,9 @@ _LABEL = (
     r"|(?<![a-z])pwd?|(?<=_)pass|sshpass -p)"
     r"|(?P<PIN>(?<![a-z])(?:pin(?:[ _-]?(?:code|number))?|cv[vc])|passcode"
     rf"|{_LOCK} (?:code|combination)|(?:code|combination) (?:to|for)(?: \w{{1,20}}){{1,3}} {_LOCK})"
-    r"|(?P<token>(?<!page.)(?<!page)token|secret|credentials?|sessionid"
-    r"|(?:api|access|secret|private|account|licen[cs]e|signing|encryption|master)[ -]?key"
-    rf"|{_KEY}(?:(?<=_key)|(?=.{{0,60}}?[a-z0-9]{{24}}))))(?![a-z0-9])"
+    r"|(?P<token>(?<!page.)(?<!page)(?<!next.)(?<!next)token|secret|credentials?|sessionid"
+    r"|(?:api|access|secret|private|account|licen[cs]e|signing|encryption|master|auth)[ _-]?key)"
+    rf"|(?P<key>{_KEY}(?:(?<=_key)|(?=.{{0,60}}?[a-z0-9]{{24}}))))(?![a-z0-9])"
 )
 _QUOTED = r"\\?[\"'`“‘«](?P<quoted>(?:[^\"'`“”‘’«»\n]|(?<=\w)['’](?=\w)){1,4096}?)\\?[\"'`”’»](?![A-Za-z])"
 # What joins a label to its value: "=", "for the NAS is", "changed to", or only a space.
@@ -122,6 +122,11 @@ def find_secret(value: object) -> str | None:
     return next(_kinds(value, None), None)
 
 
+def labelled(text: str, key: str | None) -> str:
+    """For screening a fact: its key, such as "router_password", can be what gives its text away."""
+    return f"{key}: {text}" if key else text
+
+
 def mask_secrets(value: Any) -> tuple[Any, int]:
     """A copy of `value` with each credential replaced by `MASK`, and how many there were."""
     found: list[Secret] = []
@@ -166,7 +171,7 @@ def _field_kind(key: object) -> str | None:
 
 
 def _label_kind(label: re.Match[str]) -> str:
-    return next(kind for kind in (PASSWORD, PIN, TOKEN) if label[kind])
+    return next(kind for kind in (PASSWORD, PIN, TOKEN, KEY) if label[kind])
 
 
 def _in_scalar(value: object, field: str | None) -> list[Secret]:
@@ -214,10 +219,10 @@ def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple
     word = _END_OF_WORD.split(value[0])[0].rstrip(".,;:?)}'\\")
     if _is_placeholder(value[0]) or _is_placeholder(word):
         return None
-    if kind != TOKEN and (digits := _DIGITS.match(text, start)):
+    if kind in (PASSWORD, PIN) and (digits := _DIGITS.match(text, start)):
         return start, max(digits.end(), start + len(word))
     linked = bool(label["assigned"] or label["stated"])
-    if kind == TOKEN and not label["assigned"]:
+    if kind in (TOKEN, KEY) and not label["assigned"]:
         is_secret = _looks_random(word) and (linked or len(word) >= 20)
     else:
         is_secret = _is_odd(word, kind) if linked else bool(_MIXED.fullmatch(word))
@@ -236,7 +241,7 @@ def _before_labels(text: str) -> Iterator[Secret]:
         continues = re.match(r" (?!for|to|on|at|and|now)\w", text[label.end() : label.end() + 8])
         if continues or _is_placeholder(word):
             continue
-        if _looks_random(word) if kind == TOKEN else _MIXED.fullmatch(word) or _DIGITS.fullmatch(word):
+        if _looks_random(word) if kind in (TOKEN, KEY) else _MIXED.fullmatch(word) or _DIGITS.fullmatch(word):
             yield Secret(end - len(word), end, kind)
 
 
@@ -252,6 +257,8 @@ def _is_odd(word: str, kind: str) -> bool:
     """Whether a word is too odd to be the next word of a sentence."""
     if kind == PASSWORD:
         return len(word) >= 4 and bool(_UNUSUAL.search(word.rstrip("!")))
+    if kind == KEY:  # most keys name something, as an issue's or a file's does
+        return len(word) >= 20 and _looks_random(word)
     return bool(_MIXED.fullmatch(word)) or _looks_random(word) or (word.isdigit() and len(word) >= 16)
 
 

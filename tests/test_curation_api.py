@@ -9,7 +9,7 @@ from tests.support.storage import stored_anywhere
 def test_listing_pages_through_everything_once(agent):
     texts = [f"Shelf {number} holds atlases." for number in range(7)]
     agent.batch(texts, force=True)
-    seen, query = [], {"user_id": "ilse", "limit": 3}
+    seen, query = [], {"user_id": "ilse", "limit": 3, "cursor": None}
     while True:
         page = ok(agent.get("/memories", **query))
         seen += [memory["text"] for memory in page["items"]]
@@ -49,6 +49,9 @@ def test_a_patch_changes_only_what_it_names(agent):
     assert (pinned["pinned"], pinned["tags"], pinned["expires_at"]) == (True, ["a"], "2998-12-31T22:00:00Z")
     assert ok(agent.patch(path, expires_at=None))["expires_at"] is None
     assert agent.memory(memory)["metadata"] == {"big": 1e30}
+    ok(agent.patch(path, metadata={"x": 1}, expires_at="29991231"))
+    assert ok(agent.patch(path, metadata={"x": True}))["metadata"]["x"] is True
+    assert agent.memory(memory)["expires_at"] == "2999-12-31T00:00:00Z"
     assert refusal(agent.patch(path, text="Likes coffee")) == (422, "INVALID_INPUT")
 
 
@@ -65,6 +68,13 @@ def test_an_edit_is_a_new_version_that_inherits(agent):
     assert refusal(agent.post(f"/memories/{old['id']}/restore")) == (409, "CONFLICT")
     assert refusal(agent.patch(f"/memories/{old['id']}", pinned=True)) == (409, "CONFLICT")
     assert ok(agent.post(f"/memories/{new['id']}/replace", text="Likes tea"))["id"] == old["id"]
+
+
+def test_an_edit_into_an_expired_text_stays_selectable(agent):
+    agent.store("I am in Oslo.", expires_at="2020-01-01T00:00:00Z")
+    ok(agent.post(f"/memories/{agent.store('I am in Olso.')['id']}/replace", text="I am in Oslo."))
+
+    assert agent.selected("Oslo") == ["I am in Oslo."]
 
 
 def test_restoring_a_keyed_fact_takes_its_key_back(agent):
@@ -102,3 +112,4 @@ def test_stats_count_facts(agent):
 
     counts = {"active": 1, "evicted": 1, "rejected": 1, "pinned": 1, "flagged": 0}
     assert ok(agent.get("/stats"))["facts"] == counts
+    assert ok(agent.get("/stats", user_id="noor"))["facts"] == dict.fromkeys(counts, 0)

@@ -76,6 +76,7 @@ def test_users_and_spaces_never_see_each_other(new_agent, users):
         ({"state": nested(400)}, "32 deep"),
         ({"state": "x" * (limits.STATE_BYTES + 1)}, "1,024 KB"),
         ({"expires_at": "next week"}, "expires_at"),
+        ({"expires_at": 3600}, "ISO 8601"),
         ({"occurred_at": "0001-01-01T00:00:00+10:00"}, "years"),
     ],
 )
@@ -95,6 +96,7 @@ def test_a_malformed_body_is_refused(agent, body):
 def test_other_refusals_share_the_shape_of_an_error(agent):
     assert refusal(agent.get("/nowhere")) == (404, "NOT_FOUND")
     assert refusal(agent.get("/memories/not-an-id")) == (404, "NOT_FOUND")
+    assert refusal(agent.post("/compact?dry_run=true", user_id="ilse")) == (422, "INVALID_INPUT")
     assert refusal(agent.get("/select")) == (405, "METHOD_NOT_ALLOWED")
     assert refusal(agent.get("/memories", user_id="ilse", cursor="x")) == (422, "INVALID_INPUT")
     assert refusal(agent.get("/memories", user_id="ilse", staus="evicted")) == (422, "INVALID_INPUT")

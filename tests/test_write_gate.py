@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memories.models import Space, Verdict
-from memories.services import jobs
+from memories.services import Candidate, jobs
+from memories.services.change import changing
 from memories.services.reasons import compared
+from memories.services.write import admit, prepare
 from tests.support.agent import ok, refusal
 
 FACT = "I am allergic to walnuts."
@@ -113,6 +115,30 @@ def test_saying_an_evicted_fact_again_brings_it_back(agent):
     again = agent.remember("Lives in Porto", key="city")
     assert (again["outcome"], again["memory"]["id"]) == ("stored", porto["id"])
     assert agent.texts() == ["Lives in Porto"]
+
+
+def test_a_duplicate_that_races_a_forgetting_is_stored_afresh(agent, access):
+    first = agent.store(FACT)
+    drafts, _ = prepare(access, [Candidate(text=FACT, user_id="ilse")])
+    ok(agent.delete(f"/memories/{first['id']}"))
+    with changing(access, ["ilse"]) as change:
+        admit(change, drafts)
+
+    assert agent.selected("walnuts") == [FACT]
+
+
+def test_only_a_heading_above_known_bullets_makes_an_echo(agent):
+    agent.store("I like tea.")
+
+    assert agent.remember("## What we know\n- I like tea.", force=True)["outcome"] == "duplicate"
+    assert agent.remember(f"{FACT}\n- I like tea.", force=True)["outcome"] == "stored"
+
+
+def test_a_key_can_mark_its_text_as_a_secret(agent):
+    ordinary = {"issue_key": "PROJ-1234", "s3_key": "docs/report2024.pdf", "next_token": "page12"}
+
+    assert agent.remember("plum-Kettle-58", key="router_password", force=True)["outcome"] == "secret"
+    assert agent.remember("Kept in KeePass", key="password", force=True, metadata=ordinary)["stored"]
 
 
 def test_an_unreadable_language_is_stored_for_review(agent):

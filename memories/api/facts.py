@@ -62,9 +62,10 @@ def profile(request: Request, query: Query[ForUser]) -> HttpResponse:
 
 
 @router.get("/stats", response=replies(Stats))
-def get_stats(request: Request) -> HttpResponse:
-    """Counts over everything that the key can see."""
-    return reply(stats(request.auth))
+def get_stats(request: Request, query: Query[ForUser]) -> HttpResponse:
+    """Counts over one user, or over everything that the key can see."""
+    user_id = ForUser.parse(**query_of(request)).user_id
+    return reply(stats(request.auth.narrowed_to(user_id) if user_id else request.auth))
 
 
 @router.get("/whoami", response=replies(Identity))

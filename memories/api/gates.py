@@ -47,4 +47,5 @@ def remember_batch(request: Request, body: Batch) -> HttpResponse:
 @router.post("/compact", response=replies(Compaction))
 def compact(request: Request, body: CompactRequest = CompactRequest()) -> HttpResponse:  # noqa: B008
     """The evict gate: evict stale facts and flag doubtful ones."""
+    Input.parse(**query_of(request))  # so that `?dry_run=true` cannot start a real run
     return reply(compact_for(request.auth, body))

@@ -103,10 +103,14 @@ class Memory(models.Model):
             models.Index(fields=["owner", "status", "created_at", "id"], name="memories_of_user"),
             models.Index(fields=["space", "status", "created_at", "id"], name="memories_of_space"),
             models.Index(fields=["owner", "status", "key"], condition=Q(key__gt=""), name="memories_keyed"),
-            # These two hold every column that the dashboard's histograms and sorted lists read.
-            models.Index(fields=["space", "status", "durability", "id", "owner"], name="memories_durability"),
-            models.Index(
-                fields=["space", "status", "eviction_score", "id", "owner"], name="memories_eviction"
+            # They hold all that a histogram reads, and are partial so that no other scan is led through them.
+            *(
+                models.Index(
+                    fields=["space", "status", score, "owner", "created_at", "id"],
+                    condition=Q((f"{score}__isnull", False)),
+                    name=f"memories_{score}",
+                )
+                for score in ("durability", "eviction_score")
             ),
             models.Index(fields=["owner"], condition=Q(pinned=True), name="memories_pins"),
             models.Index(fields=["space"], condition=Q(review__gt=""), name="memories_flagged"),

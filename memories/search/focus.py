@@ -78,8 +78,10 @@ def _parts_of_turn(text: str) -> dict[str, float]:
     ends = text if len(text) <= 2 * END_CHARACTERS else f"{text[:END_CHARACTERS]}\n{text[-END_CHARACTERS:]}"
     sentences = split_sentences(ends)
     last = len(sentences) - 1
-    near_an_end = (at for at in (last, last - 1, last - 2, 0, 1, 2) if 0 <= at <= last)
-    request = next((at for at in near_an_end if _REQUEST.search(sentences[at])), None)
+    ends_first = (
+        at for at in (last, last - 1, last - 2, 0, 1, 2, *range(last - 3, 2, -1)) if 0 <= at <= last
+    )
+    request = next((at for at in ends_first if _REQUEST.search(sentences[at])), None)
     parts = {_standalone(sentences, last if request is None else request): MAIN}
     parts.setdefault(_standalone(sentences, last), SECONDARY)
     if len(text) <= 2 * SHORT_CHARACTERS:

@@ -66,6 +66,10 @@ class Access:
             raise Forbidden("This key may read that user's memory but not change it.")
         return user_id
 
+    def narrowed_to(self, user_id: str) -> "Access":
+        """For reading one user alone."""
+        return Access(self.space, self.actor, self.reader(user_id), read_only=True)
+
     def visible(self, rows: Rows, user_field: str = "owner__user_id") -> Rows:
         """Narrow any table that has a `space` to the rows this caller may read."""
         rows = rows.filter(space=self.space)
@@ -81,7 +85,10 @@ class Access:
         return next(iter(self.find_owners([user_id])), None)
 
     def find_owners(self, user_ids: Iterable[str | None]) -> list[Owner]:
-        return lookups.owners_named(self.space.pk, [*map(self.reader, user_ids)])
+        """In the order asked."""
+        readers = [*dict.fromkeys(map(self.reader, user_ids))]
+        found = {owner.user_id: owner for owner in lookups.owners_named(self.space.pk, readers)}
+        return [found[user_id] for user_id in readers if user_id in found]
 
 
 def spaces_of(user: Any) -> QuerySet[Space]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+import orjson
 from django.db import transaction
 from django.utils import timezone
 
@@ -59,6 +60,21 @@ def in_chunks(ids: Iterable[Any]) -> Iterator[list[Any]]:
     """Databases limit the parameters of one query."""
     ids = list(ids)
     return (ids[start : start + IDS_PER_QUERY] for start in range(0, len(ids), IDS_PER_QUERY))
+
+
+def differing(memory: Memory, fields: dict[str, Any]) -> dict[str, Any]:
+    """Those of the values that the fact doesn't already have."""
+    return {
+        name: value
+        for name, value in fields.items()
+        # Python takes 1 and true for equal, and metadata must not.
+        if getattr(memory, name) != value
+        or (name == "metadata" and _as_json(memory.metadata) != _as_json(value))
+    }
+
+
+def _as_json(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 
 
 class Change:
@@ -130,9 +146,7 @@ class Change:
 
     def assign(self, memory: Memory, **fields: Any) -> dict[str, Any]:
         """Set fields without a verdict, and return the earlier values of those that differ."""
-        before = {
-            name: getattr(memory, name) for name, value in fields.items() if getattr(memory, name) != value
-        }
+        before = {name: getattr(memory, name) for name in differing(memory, fields)}
         if not before:
             return before
         was_active = memory.is_active

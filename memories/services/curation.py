@@ -50,8 +50,7 @@ def restore(access: Access, memory_id: UUID | str) -> Fact:
 
 
 def replace(access: Access, memory_id: UUID | str, text: str) -> Fact:
-    editing.refuse_secrets(Replacement.parse(text=text).text)
-    features = extract(get_encoder(), text)
+    features = extract(get_encoder(), Replacement.parse(text=text).text)
     with _locked(access, memory_id) as (change, memory):
         version = editing.replace(change, memory, text, features)
     return snapshot(version)

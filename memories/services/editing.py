@@ -9,8 +9,8 @@ from typing import Any
 from memories.errors import Conflict, SecretRefused
 from memories.models import Memory, Review, Status
 from memories.models.fields import digest
-from memories.screening import find_secret
-from memories.services.change import AS_CURRENT, Action, Change, Grounds
+from memories.screening import find_secret, labelled
+from memories.services.change import AS_CURRENT, Action, Change, Grounds, differing
 from memories.services.inputs import Patch
 from memories.services.lessons import teach
 
@@ -36,7 +36,7 @@ def patch(change: Change, memory: Memory, changes: Patch) -> None:
     if (pinned := fields.pop("pinned", memory.pinned)) != memory.pinned:
         action = Action.PINNED if pinned else Action.UNPINNED
         change.decide(memory, action, Grounds(f"{action.label} on request."), pinned=pinned)
-    if changed := {name: value for name, value in fields.items() if getattr(memory, name) != value}:
+    if changed := differing(memory, fields):
         change.decide(memory, Action.UPDATED, Grounds(f"Changed {', '.join(changed)}."), **changed)
 
 
@@ -108,6 +108,7 @@ def replace(change: Change, memory: Memory, text: str, features: bytes) -> Memor
     """Store `text` as the next version of the fact, and return that version."""
     if not memory.is_active:
         raise Conflict(f"The fact is {memory.status}. Restore it before editing it.")
+    refuse_secrets(labelled(text, memory.key))
     if text == memory.text:
         return memory
     same_text = Memory.objects.filter(owner=memory.owner, digest=digest(text), key=memory.key)
@@ -118,6 +119,8 @@ def replace(change: Change, memory: Memory, text: str, features: bytes) -> Memor
         change.add(version, features)
     else:
         change.withdraw_doubts(version)
+        if not version.is_active or version.has_expired(change.now):
+            change.assign(version, expires_at=memory.expires_at)
         change.assign(version, occurred_at=change.now, position=change.next_revision(memory.owner))
     inherited = {
         **merged_labels(version, memory.tags, memory.metadata),

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 import orjson
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from memories import limits
 from memories.errors import InvalidInput
@@ -22,6 +22,14 @@ def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("must not contain NUL")
     return text
+
+
+def _iso_8601(value: Any) -> datetime:
+    """Pydantic would read "20301231", or any number, as seconds since 1970."""
+    try:
+        return value if isinstance(value, datetime) else datetime.fromisoformat(value.upper())
+    except (AttributeError, ValueError):
+        raise ValueError("must be an ISO 8601 time, such as 2030-12-31T18:00:00Z") from None
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -69,9 +77,11 @@ Phrase = Annotated[str, Field(max_length=limits.KEY_CHARACTERS), AfterValidator(
 Tags = Annotated[list[Name], Field(max_length=limits.TAGS), AfterValidator(lambda t: [*dict.fromkeys(t)])]
 Metadata = Annotated[dict[str, Any], bounded_json(limits.METADATA_BYTES)]
 State = Annotated[str | dict[str, Any] | list[Any], bounded_json(limits.STATE_BYTES, stored=False)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Moment = Annotated[datetime, BeforeValidator(_iso_8601), AfterValidator(_in_utc)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 PositiveCount = Annotated[int, Field(ge=1, le=2**31 - 1)]
+# HTTP libraries send an absent cursor as an empty one.
+Cursor = Annotated[Name | None, BeforeValidator(lambda cursor: cursor or None)]
 PageSize = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
 
 
@@ -163,4 +173,4 @@ class ListRequest(ForUser):
     key: LongName | None = None
     key_prefix: LongName | None = None
     limit: PageSize = 50
-    cursor: Name | None = None
+    cursor: Cursor = None

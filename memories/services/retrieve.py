@@ -41,9 +41,7 @@ class Scoring:
     def left_out(self) -> Mapping[str, str]:
         """Why some facts cannot be selected under any budget, by id."""
         unpinned = {id_: c for id_, c in self.contenders.items() if not c.fact.pinned}
-        reasons = {
-            id_: "below_floor" for id_, c in unpinned.items() if c.score < self.min_score or not c.score
-        }
+        reasons = {id_: "below_floor" for id_, c in unpinned.items() if c.score < self.min_score}
         standing = [c for id_, c in self.contenders.items() if id_ not in reasons]
         return reasons | dict.fromkeys(hidden_twins(standing), "restated")
 

@@ -35,7 +35,7 @@ def about_facts(owner: Owner, judged: Judged, stamp: str) -> tuple[set[str], lis
         if (held := judged.get(str(id_))) is None:
             continue
         unchecked.add(held.fact.id)
-        text = held.fact.text
+        text, newer = held.fact.text, {}
         for probe in probes_of(text, current_features(text, version, data)):
             for near, _ in _nearest(owner, judged, probe.features, but=held):
                 if not are_comparable(held.fact.key, near.fact.key):
@@ -43,7 +43,8 @@ def about_facts(owner: Owner, judged: Judged, stamp: str) -> tuple[set[str], lis
                 if near.recency < held.recency:
                     questions.append(_between(near, held, probe.text))
                 else:
-                    questions += _by_sentence(held, near)
+                    newer[near.fact.id] = near
+        questions += [question for near in newer.values() for question in _by_sentence(held, near)]
     return unchecked, questions
 
 

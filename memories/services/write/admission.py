@@ -7,7 +7,8 @@ from typing import Any, Literal
 from memories.errors import Conflict
 from memories.judges.base import Usage
 from memories.models import Memory, Review, Status
-from memories.services.change import AS_CURRENT, Action, Change, Grounds
+from memories.models.fields import ordered_uuid
+from memories.services.change import AS_CURRENT, Action, Change, Grounds, differing
 from memories.services.editing import merged_labels
 from memories.services.facts import Fact, snapshot
 from memories.services.inputs import Imported
@@ -127,7 +128,8 @@ class _Admission:
                 change.decide(rejected, action, grounds, **fields, position=change.next_revision(owner))
             return rejected
         memory = Memory(
-            id=draft.id,
+            # Otherwise its row was forgotten a moment ago, and that id has a tombstone.
+            id=draft.id if draft.is_new else ordered_uuid(),
             owner=owner,
             text=candidate.text,
             digest=draft.digest,
@@ -193,4 +195,4 @@ class _Admission:
         options["pinned"] = memory.pinned or candidate.pin
         if candidate.expires_at or (memory.has_expired(self.change.now) and not draft.is_imported):
             options["expires_at"] = candidate.expires_at
-        return {name: value for name, value in options.items() if getattr(memory, name) != value}
+        return differing(memory, options)

@@ -15,7 +15,7 @@ from memories.errors import JevMemoryError
 from memories.judges.base import Relation
 from memories.models import Memory, Owner, Status, lookups
 from memories.models.fields import digest, ordered_uuid
-from memories.screening import find_secret
+from memories.screening import find_secret, labelled
 from memories.search import extract
 from memories.services.access import Access
 from memories.services.change import Grounds, in_chunks
@@ -114,7 +114,7 @@ def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> D
         user_id = access.writer(candidate.user_id)
     imported = candidate if isinstance(candidate, Imported) else None
     secret = find_secret(
-        [candidate.text, candidate.key, candidate.source, candidate.tags, candidate.metadata]
+        [labelled(candidate.text, candidate.key), candidate.source, candidate.tags, candidate.metadata]
     )
     return Draft(
         candidate,

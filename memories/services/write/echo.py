@@ -1,9 +1,12 @@
 """Recognising our own prompt block when an agent feeds it back."""
 
+import re
 from typing import NamedTuple
 
 from memories.models.fields import digest
 from memories.packing import DEFAULT_HEADING, unline
+
+HEADING = re.compile(r"^\s*[#<\[]|[:：]\W*$")
 
 
 class Echo(NamedTuple):
@@ -20,10 +23,15 @@ class Echo(NamedTuple):
 def read_echo(text: str) -> Echo | None:
     lines = [line for line in text.splitlines() if line.strip()]
     has_our_heading = lines[0].strip() == DEFAULT_HEADING
-    # Agents often trim the lines they pass on, and a fact may end in spaces.
-    bullets = [[digest(fact) for form in {line, line.strip()} for fact in unline(form)] for line in lines]
+    bullets = [[digest(fact) for fact in _facts_in(line)] for line in lines]
     if has_our_heading:
         return Echo([bullet for bullet in bullets if bullet], has_our_heading)
-    if len(bullets) > 1 and not bullets[0]:
+    if len(bullets) > 1 and not bullets[0] and HEADING.search(lines[0]):
         del bullets[0]  # the caller's own heading
     return Echo(bullets, has_our_heading) if all(bullets) else None
+
+
+def _facts_in(line: str) -> list[str]:
+    """Agents often trim the lines that they pass on, and a context shows a fact's key before it."""
+    shown = {fact for form in (line, line.strip()) for fact in unline(form)}
+    return [*shown, *(fact.partition(": ")[2] for fact in shown if ": " in fact)]

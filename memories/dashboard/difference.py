@@ -17,9 +17,11 @@ class Marked(NamedTuple):
 def marked(old: str, new: str) -> Marked:
     """Both texts as HTML, with the words that only one of them has marked."""
     old_words, new_words = WORDS.findall(old), WORDS.findall(new)
-    bare = ([word.strip().casefold() for word in words] for words in (old_words, new_words))
+    old_bare, new_bare = ([word.strip().casefold() for word in words] for words in (old_words, new_words))
     old_html, new_html = [], []
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, *bare).get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
+        None, old_bare, new_bare
+    ).get_opcodes():
         old_html.append(_wrapped(old_words[old_start:old_end], "del" if kind != "equal" else ""))
         new_html.append(_wrapped(new_words[new_start:new_end], "ins" if kind != "equal" else ""))
     return Marked(mark_safe("".join(old_html)), mark_safe("".join(new_html)))

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
@@ -35,7 +37,7 @@ def settle(request: HttpRequest, focus: Focus, case_id: int) -> HttpResponse:
 def _queue(request: HttpRequest, focus: Focus) -> HttpResponse:
     place = parsed(Place, request.GET)
     found = review.queue_of(focus, place.kind, place.skipped)
-    context = {
+    context: dict[str, Any] = {
         "queue": found,
         "kind": place.kind,
         "kinds": [(kind, label, found.counts[kind]) for kind, label in KINDS.items()],

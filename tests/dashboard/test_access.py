@@ -1,10 +1,12 @@
 """Who may see and change what, and what every page costs."""
 
+import re
+
 import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
+from django.urls import include, path, reverse
 
 from memories import services
 from memories.dashboard import urls
@@ -105,6 +107,14 @@ def test_a_superuser_starts_in_default_and_a_stranger_is_told_why_there_is_nothi
     assert (
         "not a member of any space" in client_of(django_user_model.objects.create_user("new")).get("/").text
     )
+
+
+def test_every_address_follows_the_prefix_that_the_app_is_mounted_under(access, operator, settings):
+    arguments = fill(access)
+    settings.ROOT_URLCONF = (path("memory/", include("memories.urls")),)
+    for name in (*LISTS, *DETAILS):
+        page = operator.get(address(name, arguments)).text
+        assert set(re.findall(r'(?:href|action|hx-get|hx-post)="(/\w*)', page)) <= {"/memory", "/static"}
 
 
 def test_a_change_needs_the_csrf_token(access):

@@ -27,5 +27,5 @@ def restore_if(change: Change, memory: Memory, status: Status) -> None:
 
 
 def _last_change(access: Access, fact: Fact) -> UUID | None:
-    verdicts = Verdict.objects.filter(memory=fact.id, actor=access.actor).order_by("pk")
+    verdicts = Verdict.objects.filter(memory=UUID(fact.id), actor=access.actor).order_by("pk")
     return verdicts.values_list("change_id", flat=True).last()

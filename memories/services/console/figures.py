@@ -48,7 +48,7 @@ def figures(focus: Focus) -> Figures:
     gates: dict[str, Counter[str]] = {gate: Counter() for gate in Tally.Gate.values}
     selects = Counter[date]()
     tallies = focus.narrow(Tally.objects.filter(day__gte=days[0]))
-    for day, gate, *totals in tallies.values_list("day", "gate").annotate(*map(Sum, TOTALS)):
+    for day, gate, *totals in tallies.values_list("day", "gate").annotate(*(Sum(name) for name in TOTALS)):
         gates[gate].update(dict(zip(TOTALS, totals, strict=True)))
         selects[day] += totals[0] if gate == Tally.Gate.RETRIEVE else 0
     midnights = [start_of(day) for day in (*days, today + timedelta(days=1))]

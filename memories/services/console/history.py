@@ -55,11 +55,8 @@ def story_of(access: Access, memory_id: UUID) -> Story:
 def neighbours_of(access: Access, memory_id: UUID) -> list[Scored]:
     """The user's active facts that are closest to this one, each with its cosine."""
     memory = find_memory(access, memory_id)
-    version, data = Features.objects.filter(memory=memory).values_list("version", "data").first() or (
-        None,
-        None,
-    )
-    features = current_features(memory.text, version, data)
+    stored = Features.objects.filter(memory=memory).first() or Features()
+    features = current_features(memory.text, stored.version, bytes(stored.data))
     with open_store(memory.owner) as store:
         nearest = dict(store.index.nearest(features, MOST_LISTED))
     nearest.pop(str(memory.id), None)

@@ -12,7 +12,7 @@ from memories.services import retrieve
 from memories.services.access import Access
 from memories.services.inputs import Input, SelectRequest
 from memories.services.shortlist import Contender
-from memories.services.store import open_store
+from memories.services.store import Held, open_store
 
 SLIDER_TOKENS = 1_000
 
@@ -63,7 +63,7 @@ def _ask(access: Access, request: SelectRequest, question: str, reach: int) -> S
 
 def _contenders(owners: list[Owner], sheet: Sheet) -> dict[str, Contender]:
     """The scored facts that are still active, in the index's order."""
-    held = {}
+    held: dict[str, Held] = {}
     for owner in owners:
         with open_store(owner) as store:
             held |= {id_: store.held[id_] for id_ in sheet.scores if id_ in store.held}

@@ -6,8 +6,8 @@ python -m benchmarks.conversations speed
 
 import argparse
 import time
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -58,35 +58,36 @@ def last_tokens(turns: list[Item]) -> str:
     return "\n".join(kept)
 
 
-def share_held(evidence: list[Item], text: str) -> float:
+def held(evidence: list[Item], text: str) -> list[bool]:
     """A turn counts only if all of it is there, as it stands or as a bullet."""
-    return mean(turn.text in text or line(turn.text).removeprefix(BULLET) in text for turn in evidence)
+    return [turn.text in text or line(turn.text).removeprefix(BULLET) in text for turn in evidence]
 
 
-def measure(caller: Caller, conversation: Conversation) -> list[tuple[float, float]]:
+def contexts(caller: Caller, conversation: Conversation) -> Iterator[tuple[list[Item], str]]:
+    """Each question's evidence, and the text of its context."""
     append_all(caller, conversation.name, as_messages(conversation.turns))
     wait_for_summary(caller, conversation.name)
-    tail, shares = last_tokens(conversation.turns), []
     for question in conversation.questions:
         if evidence := [turn for turn in conversation.turns if turn.covers & question.evidence]:
             asked = {"user_id": conversation.name, "input": question.text, "token_budget": BUDGET}
             context = caller.post(f"{CHAT}/context", **asked)
             assert context["tokens"] <= BUDGET
-            text = "\n".join(message["content"] for message in context["messages"])
-            shares.append((share_held(evidence, text), share_held(evidence, tail)))
-    return shares
+            yield evidence, "\n".join(message["content"] for message in context["messages"])
 
 
 def recall(path: Path) -> None:
+    in_context, in_tail = [], []
     with support.serving() as server:
-        caller = Caller(server)
-        results = {conversation.name: measure(caller, conversation) for conversation in read_locomo(path)}
-    results["all"] = [shares for own in results.values() for shares in own]
+        for conversation in read_locomo(path):
+            tail = last_tokens(conversation.turns)
+            for evidence, text in contexts(Caller(server), conversation):
+                in_context.append(held(evidence, text))
+                in_tail.append(held(evidence, tail))
     support.print_table(
-        ["Conversation", "Questions", "Context", f"Last {BUDGET:,} tokens"],
+        [f"{len(in_context)} questions", "Mean share per question", "All evidence turns pooled"],
         (
-            [name, len(shares), *(f"{mean(column):.3f}" for column in zip(*shares, strict=True))]
-            for name, shares in results.items()
+            [name, f"{mean(map(mean, found)):.3f}", f"{mean(chain.from_iterable(found)):.3f}"]
+            for name, found in (("`context`", in_context), (f"The last {BUDGET:,} tokens", in_tail))
         ),
     )
 

@@ -1,8 +1,14 @@
 import json
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
+from memories.models import Memory
+from memories.search import split_sentences
 from memories.services import jobs
+from memories.services.conversations.content import FORGOTTEN
+from memories.services.conversations.wording import Wording
 from tests.conversations.chat import Chat, assistant, small_talk, user
 from tests.support.agent import ok, refusal
 from tests.support.jev_server import failure
@@ -92,8 +98,16 @@ def test_forgetting_reaches_a_remembered_facts_earlier_edits_and_no_other_user(a
         ("我对芒果过敏", "你好，我对芒果过敏。", "你好，[forgotten]。"),
         ("Zoë is my aunt.\nShe keeps bees.", "Zoë is my aunt. She keeps bees.", "[forgotten]."),
         ("Zoë is my aunt. She keeps bees.", "Hi. She keeps bees.", "Hi. [forgotten]."),
+        ("I have HIV. My doctor is Dr Okafor.", "Well. I have HIV. Sorry.", "Well. [forgotten]. Sorry."),
+        ("I live in Kraków with Zoë.", json.dumps(["I live in Kraków with Zoë."]), '["[forgotten]."]'),
+        (
+            '{"allergy": "penicillin", "name": "Ilse"}',
+            '{"allergy": "penicillin", "name": "Ilse"}',
+            "[forgotten]",
+        ),
+        ("I'm gay.", 'She said "tell them." I\'m gay.', 'She said "tell them." [forgotten].'),
         ("I am over it.", "Chess was fun. I am over it.", "Chess was fun. [forgotten]."),
-        ("I ski.", 'He said "go." I ski. I ski well.', 'He said "go." [forgotten]. I ski well.'),
+        ("I ski.", "I skip lunch and, yes, I ski.", "I skip lunch and, yes, [forgotten]."),
     ],
 )
 def test_forgetting_takes_the_facts_words_and_no_more(agent, chat, fact, said, left):
@@ -203,3 +217,32 @@ def test_erasing_takes_one_users_conversations_and_leaves_anothers(agent, chat, 
     assert not stored_anywhere("zanthoxylum") and not stored_anywhere("depot")
     assert later.context("What am I allergic to?")["messages"] == [user("What am I allergic to?")]
     assert noors.contents() == ["I keep bees."]
+
+
+PIECES = [
+    "I",
+    "am",
+    "tea",
+    "Zoë",
+    "C#",
+    "can't",
+    "芒果",
+    "виолончель",
+    "42",
+    "🐝",
+    *"\"'(),.!?。…\\\n",
+    " ",
+    " ",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=25).map("".join), st.integers(0, 24))
+def test_any_sentence_that_capture_could_offer_is_found_again(text, choice):
+    sentences = [sentence for sentence in split_sentences(text) if any(map(str.isalnum, sentence))]
+    assume(sentences)
+    sentence = sentences[choice % len(sentences)]
+    wording = Wording([Memory(text=sentence)])
+    assert wording.may_be_in(text)
+    assert sentence not in split_sentences(wording.redact(text))
+    assert FORGOTTEN in wording.redact(text)

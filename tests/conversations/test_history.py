@@ -34,7 +34,7 @@ def test_messages_come_back_whole_and_in_order(chat):
     ]
     chat.append(*sent, session_id="s1", title="A walk", metadata={"userRole": "premium", "tags": ["x"]})
 
-    stored = chat.history(limit=4)
+    stored = chat.history(limit=4, cursor="")
     assert [{name: got[name] for name in given} for got, given in zip(stored, sent, strict=True)] == sent
     assert chat.history(limit=4, order="desc") == stored[::-1]
     expected = {"session_id": "s1", "title": "A walk", "metadata": {"userRole": "premium", "tags": ["x"]}}
@@ -144,7 +144,7 @@ def test_the_least_recently_used_is_archived_and_can_be_resumed(agent):
     assert ok(agent.get("/stats")).items() >= {"active_sessions": 2, "total_messages": 4}.items()
     Chat(agent, "b").append(user("Back."))
     assert Chat(agent, "b").contents() == ["In b.", "Back."]
-    assert listed(agent, archived=False) == ["b", "c"]
+    assert listed(agent, archived=False, cursor="") == ["b", "c"]
     cursor = ok(agent.get("/conversations", user_id="ilse", limit=2))["next_cursor"]
     assert listed(agent, cursor=cursor) == ["a"]
 

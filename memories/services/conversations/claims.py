@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memories.search import split_sentences
 from memories.search.words import is_content, split_words, terms
-from memories.services.conversations.content import without_sentences
+from memories.services.conversations.content import with_sentences
 
 # Under five terms this is all of them, so that "my favourite colour is teal" doesn't restate "... is ochre".
 RESTATING_SHARE = 0.8
@@ -66,7 +66,8 @@ class Reader:
         later = self.terms(successor)
         read = [(sentence, self.terms(sentence)) for sentence in split_sentences(fact)]
         claims = [Claim(said, held, held - later or held, wording_of(successor)) for said, held in read]
-        return [claim for claim in claims if len(claim.terms) > 1] or claims
+        # Beside other sentences, a lone "Yes." claims nothing.
+        return [c for c in claims if len(c.terms) > 1 or _PERSONAL.search(c.sentence)] or claims
 
 
 def wording_of(text: str) -> str:
@@ -129,7 +130,7 @@ class Screen:
         if not self.claims:
             return text
         about = set(about)
-        return without_sentences(text, lambda sentence: self.catches(sentence, about))
+        return with_sentences(text, lambda sentence: "" if self.catches(sentence, about) else sentence)
 
     def _restated_by(self, sentence: str) -> list[Claim]:
         held = self._reader.terms(sentence)

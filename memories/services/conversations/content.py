@@ -58,9 +58,8 @@ def with_strings(value: Any, rewrite: Callable[[str], str]) -> Any:
     """Rewrite the texts in JSON data, and in the JSON that tool calls and results hold as a string."""
 
     def rewrite_within(text: str) -> str:
+        text = rewrite(text)
         parsed = _parsed(text)
-        if not parsed:
-            return rewrite(text)
         rewritten = _with_values(parsed, rewrite)
         return text if rewritten == parsed else _json(rewritten)
 
@@ -80,25 +79,24 @@ def is_blank(text: str) -> bool:
     return not text.replace(FORGOTTEN, "").strip().strip(SENTENCE_ENDS + " ")
 
 
-def without_sentences(text: str, is_unwanted: Callable[[str], bool], stand_in: str = "") -> str:
-    """The text with some sentences replaced, and everything between the others left as it was."""
+def with_sentences(text: str, rewrite: Callable[[str], str]) -> str:
+    """A sentence rewritten to nothing takes the space before it along. Other spacing stays as it was."""
     pieces, done = [], 0
     for sentence in split_sentences(text):
         start = text.index(sentence, done)
-        if not is_unwanted(sentence):
-            pieces += [text[done:start], sentence]
-        elif stand_in:
-            pieces += [text[done:start], stand_in]
+        if rewritten := rewrite(sentence):
+            pieces += [text[done:start] if pieces or not done else "", rewritten]
         done = start + len(sentence)
-    kept = "".join(pieces) + text[done:]
-    return kept if kept == text or stand_in else kept.strip()
+    return "".join(pieces) + text[done:] if pieces or not done else ""
 
 
 def usable(content: Any, withheld: Collection[str], stand_in: str = "") -> Any:
     """What of a message may reach a model."""
     if not withheld:
         return content
-    return with_text(content, lambda text: without_sentences(text, lambda s: digest(s) in withheld, stand_in))
+    return with_text(
+        content, lambda text: with_sentences(text, lambda s: stand_in if digest(s) in withheld else s)
+    )
 
 
 def count_tokens(content: Any, tool_calls: Any, estimate: TokenEstimator) -> int:
@@ -144,13 +142,13 @@ def _restored(cleaned: Any, original: Any) -> Any:
         return {key: _restored(item, before) for (key, item), before in pairs}
     if isinstance(original, list):
         return [_restored(item, before) for item, before in zip(cleaned, original, strict=True)]
-    if isinstance(original, str) and isinstance(cleaned, dict):
+    if isinstance(original, str) and isinstance(cleaned, dict | list):
         return original if cleaned == _parsed(original) else _json(cleaned)
     return original if cleaned is None else cleaned
 
 
-def _parsed(text: str) -> dict[str, Any] | None:
-    if not text.startswith("{"):
+def _parsed(text: str) -> Any:
+    if not text.lstrip().startswith(("{", "[")):
         return None
     try:
         parsed = orjson.loads(text)

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from memories import limits
 from memories.services.inputs import (
     Count,
+    Cursor,
     ForUser,
     Input,
     LongName,
@@ -91,14 +92,14 @@ class ImportedConversation(Details):
 class HistoryRequest(ForUser):
     order: Literal["asc", "desc"] = "asc"
     limit: PageSize = limits.PAGE_ITEMS
-    cursor: Count | None = None
+    cursor: Cursor = None
 
 
 class ConversationsRequest(ForUser):
     archived: bool | None = None
     session_id: Name | None = None
     limit: PageSize = 100
-    cursor: Name | None = None
+    cursor: Cursor = None
 
 
 class ContextRequest(ForUser):

@@ -1,5 +1,6 @@
 """Conversations and messages as callers see them. Nothing here writes."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -18,6 +19,7 @@ from memories.services.conversations.summaries import live_tokens
 from memories.services.inputs import ForUser
 
 NO_SUCH_CONVERSATION = "No such conversation."
+BAD_CURSOR = "cursor: must be a `next_cursor` from an earlier page."
 CURSOR_TIME = "%Y%m%dT%H%M%S.%f"
 
 
@@ -154,7 +156,7 @@ def list_conversations(access: Access, **options: Any) -> ConversationPage:
 def newest_first(
     rows: QuerySet[Conversation], cursor: str | None, limit: int
 ) -> tuple[list[Conversation], str | None]:
-    if cursor is not None:
+    if cursor:
         moment, pk = _read_cursor(cursor)
         rows = rows.filter(Q(updated_at__lt=moment) | Q(id__lt=pk), updated_at__lte=moment)
     found = list(rows.order_by("-updated_at", "-id")[: limit + 1])
@@ -167,7 +169,7 @@ def _read_cursor(cursor: str) -> tuple[datetime, UUID]:
     try:
         return datetime.strptime(moment, CURSOR_TIME).replace(tzinfo=UTC), UUID(pk)
     except ValueError:
-        raise InvalidInput("cursor: must be a `next_cursor` from an earlier page.") from None
+        raise InvalidInput(BAD_CURSOR) from None
 
 
 def history(access: Access, conversation_id: str, **options: Any) -> MessagePage:
@@ -177,8 +179,10 @@ def history(access: Access, conversation_id: str, **options: Any) -> MessagePage
     beyond, order = (
         ("position__gte", "position") if request.order == "asc" else ("position__lte", "-position")
     )
-    if request.cursor is not None:
-        rows = rows.filter(**{beyond: request.cursor})
+    if request.cursor:
+        if not re.fullmatch("[0-9]{1,9}", request.cursor):
+            raise InvalidInput(BAD_CURSOR)
+        rows = rows.filter(**{beyond: int(request.cursor)})
     found = list(rows.order_by(order)[: request.limit + 1])
     following = found[request.limit :]
     return MessagePage(

@@ -142,7 +142,9 @@ def _write(conversation: Conversation, lines: list[Line], size: int, with_model:
         except JevMemoryError as error:
             logger.warning("Summarising with verbatim sentences: %s", error)
     earlier = [Quote("", line, line.startswith("user: ")) for line in _units(previous, conversation)]
-    return choose([*earlier, *(q for said in quotes for q in said)], size, get_estimator()), VERBATIM
+    # The summary is a system message, which is no place for what a tool fetched.
+    spoken = [quote for said in quotes for quote in said if quote.speaker != Message.Role.TOOL]
+    return choose([*earlier, *spoken], size, get_estimator()), VERBATIM
 
 
 def _units(summary: str, conversation: Conversation) -> list[str]:
@@ -162,7 +164,7 @@ def _quotes(conversation: Conversation, lines: list[Line]) -> list[list[Quote]]:
                 screen = Screen(retired.claims)
                 asked = screen.made_in(text) if is_users else asked
                 sentences = [s for s in sentences if not screen.catches(s, () if is_users else asked)]
-        speaker = " ".join(line.name.split()) or line.role
+        speaker = (line.role != Message.Role.TOOL and " ".join(line.name.split())) or line.role
         quotes.append([Quote(speaker, sentence, is_users) for sentence in sentences])
     return [said for said in quotes if said]
 

@@ -5,15 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from memories.models import Memory, Status
+from memories.search import split_sentences
 from memories.search.words import UNSPACED
 from memories.services.conversations.claims import Claim, Claims, Reader, Screen
-from memories.services.conversations.content import FORGOTTEN, SENTENCE_ENDS, with_strings
+from memories.services.conversations.content import FORGOTTEN, SENTENCE_ENDS, with_sentences, with_strings
 
-# A shorter fact, such as "tea", goes only where it is a whole sentence.
+# A fact that is one shorter word, such as "tea", goes only where it is a whole sentence.
 DISTINCTIVE_BYTES = 9
 _LETTER = rf"[^\W{UNSPACED}]"
-_BREAK = rf"[{SENTENCE_ENDS}…؟।\r\n\u2028\u2029]"
-_CLOSER = r"""["'”’)\]」』）]"""
 
 
 class Wording:
@@ -23,11 +22,15 @@ class Wording:
         self._reader, self._filed, facts = Reader(), Claims(), Claims()
         self._unfiled: list[str] = []  # with no content word to find them by
         for memory in memories:
-            claims, held = self._reader.claims(memory.text), self._reader.content_terms(memory.text)
-            self._filed.put(str(memory.id), [Claim(memory.text.strip(), held, held, ""), *claims])
-            self._unfiled += [] if held else [memory.text.strip()]
+            held = {
+                s: self._reader.content_terms(s) for s in (memory.text.strip(), *split_sentences(memory.text))
+            }
+            self._filed.put(str(memory.id), [Claim(words, terms, terms, "") for words, terms in held.items()])
+            self._unfiled += [
+                words for words, terms in held.items() if not terms and _is_worth_finding(words, memory.text)
+            ]
             if memory.status != Status.REJECTED:
-                facts.put(str(memory.id), claims)
+                facts.put(str(memory.id), self._reader.claims(memory.text))
         self.screen = Screen(facts, self._reader)
 
     def may_be_in(self, value: Any) -> bool:
@@ -38,7 +41,7 @@ class Wording:
 
     def redact(self, text: str) -> str:
         for words in sorted(self._suspected_in(text), key=len, reverse=True):
-            text = re.sub(_pattern(words), rf"\1{FORGOTTEN}", text, flags=re.I)
+            text = _without(text, words)
         return text
 
     def _suspected_in(self, text: str) -> set[str]:
@@ -46,20 +49,24 @@ class Wording:
         return filed | {words for words in self._unfiled if _bare(words).casefold() in text.casefold()}
 
 
+def _is_worth_finding(words: str, fact: str) -> bool:
+    """A line of bare punctuation in a longer fact, such as a closing brace, gives nothing away."""
+    return words == fact.strip() or any(map(str.isalnum, words))
+
+
 def _bare(sentence: str) -> str:
     """The full stop stays behind, so that what follows is still a sentence of its own."""
     return sentence.rstrip(SENTENCE_ENDS).strip() or sentence
 
 
-def _pattern(sentence: str) -> str:
-    """Its one group is what to keep before the match."""
+def _without(text: str, sentence: str) -> str:
     words = _bare(sentence)
     pattern = re.sub("['’]", "['’]", r"\s+".join(map(re.escape, words.split())))
-    if len(words.encode()) < DISTINCTIVE_BYTES:
-        opening = rf"(?:^|(?<={_BREAK}))({_CLOSER}{{0,3}}\s{{0,64}})"
-        return (
-            opening + pattern + ("" if re.search(rf"{_BREAK}{_CLOSER}*$", words) else rf"(?={_BREAK}|\s*$)")
+    if " " not in words and len(words.encode()) < DISTINCTIVE_BYTES:
+        return with_sentences(
+            text,
+            lambda said: FORGOTTEN + said[len(words) :] if re.fullmatch(pattern, _bare(said), re.I) else said,
         )
     before = rf"(?<!{_LETTER})" if re.match(_LETTER, words) else ""
     after = rf"(?!{_LETTER}|[#+])" if re.match(_LETTER, words[-1]) else ""
-    return f"(){before}{pattern}{after}"
+    return re.sub(before + pattern + after, FORGOTTEN, text, flags=re.I)

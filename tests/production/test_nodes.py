@@ -1,4 +1,4 @@
-"""Two servers on one PostgreSQL, with a judge that the tests can hold up."""
+"""Two servers on one PostgreSQL and one Redis, with a judge and an LLM that the tests can hold up."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from memories.services.waiting import WAITING_AT_ONCE
 from tests.support.agent import Agent, ok, refusal
 from tests.support.jev_server import JevServer
+from tests.support.llm_server import LLMServer
+from tests.support.redis_server import RedisServer
 from tests.support.server import Server, eventually
 
 CONNECTIONS = 4
@@ -26,8 +28,23 @@ def judge():
 
 
 @pytest.fixture(scope="module")
-def nodes(postgres, judge, tmp_path_factory):
-    env = judge.environ | {
+def llm():
+    with LLMServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def nodes(postgres, redis, judge, llm, tmp_path_factory):
+    env = {
+        **judge.environ,
+        **llm.environ,
+        "REDIS_URL": redis.url,
         "DATABASE_URL": postgres.new_database(),
         "JEVMEMORY_SECRET_KEY": uuid4().hex * 2,
         "JEVMEMORY_DATABASE_CONNECTIONS": str(CONNECTIONS),
@@ -127,6 +144,25 @@ def test_a_hanging_judge_starves_nobody(agents, nodes, judge, hanging):
     assert not agent.select("Do I play the oboe?")["degraded"]
     others = "datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
     assert len(nodes[0].query(f"SELECT pid FROM pg_stat_activity WHERE {others}")) <= 2 * CONNECTIONS
+
+
+def test_slow_generations_hold_no_connections(agents, llm):
+    agent, answer = agents[0], threading.Event()
+    llm.answer = lambda body: answer.wait() and "At last."
+
+    def generate(number):
+        body = {"user_id": agent.user_id, "input": "Hello", "capture": False, "stream": number % 2 == 0}
+        return agent.post(f"/conversations/{number}/generate", **body)
+
+    with ThreadPoolExecutor(2 * CONNECTIONS) as pool:
+        try:
+            replies = pool.map(generate, range(2 * CONNECTIONS))
+            eventually(lambda: len(llm.requests) == 2 * CONNECTIONS)
+            assert agent.store("Plays the oboe")["status"] == "active"
+        finally:
+            answer.set()
+
+    assert all("At last." in reply.text for reply in replies)
 
 
 def test_a_database_crash_gives_503_and_then_recovery(agents, nodes, postgres):

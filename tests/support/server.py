@@ -42,7 +42,8 @@ class Server:
         self.env = (
             os.environ | {"JEVMEMORY_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""} | (env or {})
         )
-        self.env.pop("DJANGO_SETTINGS_MODULE", None)
+        for name in ("DJANGO_SETTINGS_MODULE", "DJANGO_ALLOW_ASYNC_UNSAFE"):
+            self.env.pop(name, None)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_path = self.home.with_name(f"{self.home.name}-{self.port}.log")

@@ -87,7 +87,7 @@ def test_an_operator_reaches_nothing_in_another_space(access, operator):
     store(access, "I have a cat.")
     for url in (address(name, arguments) for name in LISTS):
         assert operator.get(url, {"space": "other"}).status_code == 404
-        for query in ({}, {"user": "ilse"}):
+        for query in ({}, {"user": "ilse"}, {"q": "a word", "by": "meaning"}):
             assert "zanzibar" not in operator.get(url, query).text.lower()
     for name in DETAILS:
         assert operator.get(address(name, arguments)).status_code == 404

@@ -97,7 +97,13 @@ def matching_ids(focus: Focus, query: Browse, seen_at: datetime) -> list[UUID]:
 
 
 def _matching(focus: Focus, query: Browse) -> tuple[MemoryQuerySet, dict[str, float]]:
-    rows = focus.scored_memories() if query.score else focus.memories()
+    if query.is_by_meaning:
+        relevance = _by_meaning(focus, query.q)
+        # They come from the indexes of the users in focus, and are found quickest by id alone.
+        rows = Memory.objects.filter(id__in=relevance)
+    else:
+        relevance = {}
+        rows = (focus.scored_memories() if query.score else focus.memories()).containing(query.q)
     rows = rows.filter(status__in=Status.values if query.status == "all" else [query.status])
     if query.only:
         # Asked apart, so that each kind's own small index answers it.
@@ -112,10 +118,7 @@ def _matching(focus: Focus, query: Browse) -> tuple[MemoryQuerySet, dict[str, fl
         )
     if query.score:
         rows = rows.filter(score_between(SCORES[query.score], query.low, query.high))
-    if not query.is_by_meaning:
-        return rows.containing(query.q), {}
-    relevance = _by_meaning(focus, query.q)
-    return rows.filter(id__in=relevance), relevance
+    return rows, relevance
 
 
 def _sorted(rows: MemoryQuerySet, order: str) -> MemoryQuerySet:

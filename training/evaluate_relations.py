@@ -35,9 +35,10 @@ def judge(model: RelationModel, pairs: list[Pair]) -> Scores:
 def report(name: str, facts: list[Scores]) -> None:
     for mode in MODES:
         supersedes, restates = np.array([scores[mode] for scores in facts]).T
+        evicted, noticed, restated = np.mean([supersedes >= EVICT, supersedes >= FLAG, restates >= EVICT], 1)
         print(
-            f"{name:12} {len(facts):5} {mode:11} evicted {np.mean(supersedes >= EVICT):6.1%}  "
-            f"evicted or flagged {np.mean(supersedes >= FLAG):6.1%}  restated {np.mean(restates >= EVICT):6.1%}"
+            f"{name:12} {len(facts):5} {mode:11} evicted {evicted:6.1%}  "
+            f"evicted or flagged {noticed:6.1%}  restated {restated:6.1%}"
         )
 
 

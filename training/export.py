@@ -3,6 +3,7 @@
 import copy
 import io
 import logging
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,8 @@ def _split_if_large(path: Path) -> None:
             moved += len(tensor.raw_data)
             set_external_data(tensor, f"part{moved // LARGEST_FILE}.data")
     onnx.save(graph, path)
+    for part in path.parent.glob("*.data"):
+        shutil.copymode(path, part)  # onnx makes them readable by their owner alone
 
 
 def _trace(learner: Learner) -> onnx.ModelProto:

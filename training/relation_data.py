@@ -1,9 +1,10 @@
-"""Training examples for the relation models: written, derived from those, and mined."""
+"""Training examples for the relation models: written pairs, and pairs derived from them."""
 
 import random
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import combinations
 from typing import NamedTuple
 
 import torch
@@ -46,8 +47,10 @@ class Row(NamedTuple):
         return Example((self.new, self.old), [float(label == self.label) for label in LABELS])
 
 
-def written(files: Sequence[str] = PAIR_FILES) -> list[Row]:
-    return [Row(row["old"], row["new"], row["label"]) for name in files for row in read_jsonl(DATA / name)]
+def written() -> list[Row]:
+    return [
+        Row(row["old"], row["new"], row["label"]) for name in PAIR_FILES for row in read_jsonl(DATA / name)
+    ]
 
 
 def stable_neighbours() -> list[Row]:
@@ -74,15 +77,34 @@ def variants(rows: Sequence[Row], count: int) -> list[Row]:
     return [row for kind in kinds for row in chooser.sample(kind, min(count, len(kind)))]
 
 
-def mined(rows: Sequence[Row], count: int) -> list[tuple[str, str]]:
-    """Unlabelled (new, old) inputs: texts with a near fact that they were not written for, as in a store."""
+def strangers(rows: Sequence[Row], count: int) -> list[Row]:
+    """Texts paired at random: these all but always coexist, however much one sounds like a change."""
     chooser = random.Random(0)
-    known = {(row.new, row.old) for row in rows}
-    olds = sorted({row.old for row in rows})
-    news = chooser.sample(sorted({row.new for row in rows}), count)
-    nearest = (_embed(news) @ _embed(olds).T).topk(6).indices.tolist()
-    pairs = [(new, olds[chooser.choice(near)]) for new, near in zip(news, nearest, strict=True)]
-    return [pair for pair in pairs if pair not in known]
+    return [Row(chooser.choice(rows).old, chooser.choice(rows).new, "coexists") for _ in range(count)]
+
+
+def wordy(count: int) -> list[Row]:
+    """Long pairs from stable stores. Without them, a small model learns that length means change."""
+    chooser = random.Random(0)
+    stores = read_jsonl(DATA / "stable-stores.jsonl")
+    rows = [
+        Row(old, new, "coexists")
+        for store in stores
+        if store["domain"] == "observations"
+        for old, new in combinations(store["facts"], 2)
+    ]
+    for store in chooser.choices(stores, k=count):
+        facts = store["facts"]
+        first, second, third, fourth = (facts[at] for at in sorted(chooser.sample(range(len(facts)), 4)))
+        old = chooser.choice((first, _joined(first, second, chooser)))
+        rows.append(Row(old, _joined(third, fourth, chooser), "coexists"))
+    return rows
+
+
+def _joined(first: str, second: str, chooser: random.Random) -> str:
+    subject, _, predicate = second.partition(" ")
+    rest = predicate if first.startswith(f"{subject} ") else second
+    return first.rstrip(".") + chooser.choice((" and ", ", and ", ", and also ", ", but ")) + rest
 
 
 def _chatty(row: Row, chooser: random.Random) -> Row:
@@ -91,12 +113,12 @@ def _chatty(row: Row, chooser: random.Random) -> Row:
 
 
 def _about_someone_else(rows: Sequence[Row], chooser: random.Random) -> Iterator[Row]:
-    """A change or restatement says nothing about a fact once its subject has another name."""
+    """A change says nothing about a fact once its subject has another name."""
     common_words = {word for row in rows for word in re.findall(r"\b[a-z]+", f"{row.old} {row.new}")}
     named = [
         (row, name[0])
         for row in rows
-        if row.label != "coexists"
+        if row.label == "supersedes"
         and (name := re.match(r"[A-Z][a-z]{2,}(?=(?:'s)? [a-z])", row.old))
         and name[0].lower() not in common_words
         and row.new.startswith(name[0])
@@ -107,13 +129,11 @@ def _about_someone_else(rows: Sequence[Row], chooser: random.Random) -> Iterator
 
 
 @torch.inference_mode()
-def _embed(texts: Sequence[str]) -> torch.Tensor:
+def _embed(texts: list[str]) -> torch.Tensor:
     tokenizer, model = _embedder()
-    vectors = []
-    for start in range(0, len(texts), 64):
-        batch = tokenizer(list(texts[start : start + 64]), padding=True, return_tensors="pt")
-        vectors.append((model(**batch).last_hidden_state.float() * batch["attention_mask"][..., None]).sum(1))
-    return torch.nn.functional.normalize(torch.cat(vectors))
+    batch = tokenizer(texts, padding=True, return_tensors="pt")
+    tokens = model(**batch).last_hidden_state.float() * batch["attention_mask"][..., None]
+    return torch.nn.functional.normalize(tokens.sum(1))
 
 
 @cache

@@ -1,5 +1,7 @@
 from collections.abc import Sequence
+from functools import cached_property, partial
 
+from memories.cores import on_all_cores
 from memories.judges.base import Assessment, Pair, Ranking, State
 from memories.judges.local.durability import DurabilityModel
 from memories.judges.local.relations import RelationModel
@@ -12,9 +14,14 @@ class LocalJudge:
     whole_store_limit = 0
     has_second_opinion = True
 
-    def __init__(self) -> None:
-        self._durability = DurabilityModel()
-        self._relations = RelationModel()
+    # Loaded on first use, so that a command which only selects starts sooner.
+    @cached_property
+    def _durability(self) -> DurabilityModel:
+        return DurabilityModel()
+
+    @cached_property
+    def _relations(self) -> RelationModel:
+        return RelationModel()
 
     def assess(
         self,
@@ -25,10 +32,9 @@ class LocalJudge:
         thorough: bool = False,
         questions_per_call: int | None = None,
     ) -> Assessment:
-        return Assessment(
-            durabilities=[self._durability.score(text) for text in texts],
-            relations=[self._relations.relate(pair, thorough=thorough) for pair in pairs],
-        )
+        relating = [partial(self._relations.relate, pair, thorough=thorough) for pair in pairs]
+        answers = on_all_cores([*relating, *(partial(self._durability.score, text) for text in texts)])
+        return Assessment(durabilities=answers[len(pairs) :], relations=answers[: len(pairs)])
 
     def rank(
         self,

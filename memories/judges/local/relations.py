@@ -1,7 +1,7 @@
 """Whether a newer text supersedes, restates or coexists with a fact.
 
-A quick model sees every pair, and can at most raise a doubt. A careful one, many times slower, decides the few
-that look like a change or a restatement or, when asked to be thorough, all that the quick one does not dismiss.
+A quick model sees every pair, and can at most raise a doubt. A careful one, many times slower, decides
+the few that look like a change or a restatement or, if thorough, all that the quick one does not dismiss.
 """
 
 import re
@@ -19,6 +19,8 @@ CAREFUL = "relations-careful"
 DISMISSED_BELOW = 0.1
 DOUBTFUL = 0.5
 CLAIMS_COMPARED = 3
+LONGEST_PLAIN_FACT_WORDS = 10
+WORDY_FACT_DISCOUNT = 0.3
 LONGEST_CLAIM_WORDS = 25
 READ_CHARACTERS = 600
 
@@ -52,6 +54,9 @@ class RelationModel:
             return first_look
         careful = self._careful_model()
         supersedes, restates = _ask(careful, old, new)
+        if supersedes > DOUBTFUL and len(old.split()) > LONGEST_PLAIN_FACT_WORDS:
+            # Part of a wordy fact usually stays true, so it goes only when the model is all but certain.
+            supersedes = max(supersedes - WORDY_FACT_DISCOUNT, DOUBTFUL)
         if restates > DOUBTFUL:
             # Neither text may say more than the other, since only one of them will be shown.
             converse = _ask(careful, new, old).restates if _may_be_equivalent(old, new) else 0.0

@@ -138,7 +138,7 @@ def test_a_key_can_mark_its_text_as_a_secret(agent):
     ordinary = {"issue_key": "PROJ-1234", "s3_key": "docs/report2024.pdf", "next_token": "page12"}
 
     assert agent.remember("plum-Kettle-58", key="router_password", force=True)["outcome"] == "secret"
-    assert agent.remember("Kept in KeePass", key="password", force=True, metadata=ordinary)["stored"]
+    assert agent.remember("Kept in KeePass", key="password_manager", force=True, metadata=ordinary)["stored"]
 
 
 def test_an_unreadable_language_is_stored_for_review(agent):

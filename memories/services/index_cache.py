@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from django.db import connection, transaction
 
@@ -66,17 +66,20 @@ def sweep() -> None:
     """Let go of text that was forgotten or erased, without waiting for that user's next request."""
     with _lock:
         cached = dict(_shelves)
-    owners: dict[int, Owner] = {}
-    for chunk in in_chunks({owner_pk for _, owner_pk, _ in cached}):
-        owners |= Owner.objects.in_bulk(chunk)
+    # Bare rows, since this runs every second and nearly always finds nothing to do.
+    rows = Owner.objects.values_list("pk", "created_at", "revision", "messages_revision", named=True)
+    chunks = in_chunks({owner_pk for _, owner_pk, _ in cached})
+    current: dict[Any, Any] = {
+        (row.pk, row.created_at): row for pks in chunks for row in rows.filter(pk__in=pks)
+    }
     for key, shelf in cached.items():
-        kind, owner_pk, created_at = key
-        owner = owners.get(owner_pk)
-        if owner is None or owner.created_at != created_at:
+        kind, row = key[0], current.get(key[1:])
+        if row is None:
             _drop(key)
-        elif shelf.revision < kind.revision_of(owner):
-            with opened(kind, owner):
-                pass
+        elif shelf.revision < kind.revision_of(row):
+            for owner in Owner.objects.filter(pk=row.pk):
+                with opened(kind, owner):
+                    pass
 
 
 def _drop(key: Key) -> None:

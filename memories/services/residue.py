@@ -1,10 +1,15 @@
 """Clearing what a deletion leaves behind outside the tables."""
 
+import time
+
 from django.db import connection
 
 from memories.errors import StorageError
 from memories.models import Job
 from memories.services import index_cache, jobs
+
+PATIENCE_SECONDS = 10
+TURN_MS = 100
 
 
 def leave_no_copy() -> None:
@@ -22,6 +27,16 @@ def truncate_log_later(job: Job) -> None:
 def _truncate_log() -> bool:
     if connection.vendor != "sqlite":
         return True
+    deadline = time.monotonic() + PATIENCE_SECONDS
     with connection.cursor() as cursor:
-        was_blocked, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    return not was_blocked
+        (usual_wait,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        # A checkpoint keeps writers out while it waits for readers, so it waits in short turns.
+        cursor.execute(f"PRAGMA busy_timeout = {TURN_MS}")
+        try:
+            while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(TURN_MS / 1000)
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {usual_wait}")
+    return True

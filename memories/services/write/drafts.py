@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
 from django.utils.functional import cached_property
 
+from memories.cores import on_all_cores
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
 from memories.models import Memory, Owner, Status, lookups
@@ -20,7 +22,6 @@ from memories.search import extract
 from memories.services.access import Access
 from memories.services.change import Grounds, in_chunks
 from memories.services.inputs import Candidate, Imported
-from memories.services.parallel import CORES, side_by_side
 from memories.services.runtime import get_encoder
 from memories.services.write.echo import Echo, read_echo
 
@@ -89,7 +90,7 @@ def draft_all(access: Access, candidates: Sequence[Candidate]) -> list[Draft]:
     for user_id, own in by_user.items():
         _look_up(owners.get(user_id), own)
     # Encode now, not while holding the lock.
-    side_by_side(lambda draft: draft.features, [d for d in drafts if d.is_new and not d.secret], CORES)
+    on_all_cores([partial(getattr, d, "features") for d in drafts if d.is_new and not d.secret])
     return drafts
 
 

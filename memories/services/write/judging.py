@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,10 +15,10 @@ from memories.search import Entry, Index
 from memories.services.change import Grounds
 from memories.services.comparing import Probe, are_comparable, probes_of
 from memories.services.lessons import lessons_of
-from memories.services.parallel import side_by_side
 from memories.services.reasons import compared
 from memories.services.runtime import get_judge
 from memories.services.store import open_store
+from memories.services.waiting import release_connection
 from memories.services.write.drafts import Draft, Match, group_by_user, naming
 
 NEIGHBOURS = 3
@@ -66,10 +67,18 @@ def judge_drafts(space: Space, drafts: list[Draft]) -> Usage:
         Round(group, [question for draft in group for question in questions[id(draft)]])
         for group in by_state.values()
     ]
-    assessments = side_by_side(_ask, rounds, STATES_AT_ONCE)
+    assessments = _ask_all(rounds)
     for asked, assessment in zip(rounds, assessments, strict=True):
         _note_answers(space, asked, assessment)
     return sum((assessment.usage for assessment in assessments), Usage())
+
+
+def _ask_all(rounds: list[Round]) -> list[Assessment]:
+    if len(rounds) <= 1:
+        return [*map(_ask, rounds)]
+    release_connection()
+    with ThreadPoolExecutor(STATES_AT_ONCE) as pool:
+        return list(pool.map(_ask, rounds))
 
 
 def _ask(asked: Round) -> Assessment:

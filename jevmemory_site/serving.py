@@ -17,7 +17,7 @@ from jevmemory_site.wsgi import application
 
 def start_worker() -> WSGIApplication:
     """The application, with its models loaded and its background loop running."""
-    from memories.services.runtime import get_encoder, get_judge
+    from memories.services.runtime import load_models
     from memories.services.worker import Worker
 
     threading.excepthook = logs.log_thread_failure
@@ -26,8 +26,7 @@ def start_worker() -> WSGIApplication:
     if connection.vendor == "postgresql":
         connection.use_pool(settings.DATABASE_CONNECTIONS)  # type: ignore[attr-defined]
     get_resolver().resolve("/healthz")
-    get_encoder()
-    get_judge()
+    load_models()
     worker = Worker()
     worker.start()
     atexit.register(logs.write_requests)

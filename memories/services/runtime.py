@@ -8,7 +8,7 @@ from django.utils.module_loading import import_string
 from memories.conf import config
 from memories.encoder import DEFAULT_MODEL, Encoder
 from memories.errors import ConfigError
-from memories.judges.base import Judge
+from memories.judges.base import Judge, Pair
 from memories.judges.local.judge import LocalJudge
 from memories.services.shared_cache import JudgeAnswers
 from memories.services.waiting import RemoteJudge
@@ -34,6 +34,13 @@ def get_judge() -> Judge:
 
     options = {"questions_per_call": config().questions_per_call, "retries": config().retries}
     return RemoteJudge(JevJudge.from_environment(os.environ, **options, cache=JudgeAnswers()))
+
+
+def load_models() -> None:
+    """Spare a server's first requests the wait."""
+    get_encoder()
+    if config().judge == "local":
+        get_judge().assess(["I like tea."], [Pair("I like tea.", "I keep bees.")])
 
 
 @cache

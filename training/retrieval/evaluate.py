@@ -6,19 +6,17 @@ The constants are chosen on the first three conversations, so the others are rep
 """
 
 import argparse
-import json
 import random
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.datasets import Conversation, read_locomo
 from memories.encoder import Encoder
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.search import MIN_SCORE, SHORTLIST, Entry, Index, Query, build_query, extract
@@ -26,7 +24,6 @@ from memories.tokens import estimate_tokens
 from training.corpus import read_jsonl
 
 TUNING_CONVERSATIONS = 3
-UNANSWERABLE = 5
 BUDGETS = (400, 800)
 COMMANDS = 200
 SWITCHES = {
@@ -82,25 +79,11 @@ class Case:
             yield [len(evidence & turns) / len(evidence) for turns in held]
 
 
-def cited(text: str, when: float, turn_ids: object) -> Text:
-    return Text(text, when, set(re.findall(r"D\d+:\d+", str(turn_ids))))
-
-
-def read_conversation(sample: dict[str, Any]) -> tuple[list[Text], list[Text], list[Text]]:
-    """Turns, observed facts and questions."""
-    turns, facts, chat = [], [], sample["conversation"]
-    for session in filter(re.compile(r"session_\d+").fullmatch, chat):
-        date = datetime.strptime(chat[f"{session}_date_time"], "%I:%M %p on %d %B, %Y")
-        when = date.replace(tzinfo=UTC).timestamp()
-        for turn in chat[session]:
-            photo = f" [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else ""
-            turns.append(cited(f"{turn['speaker']}: {turn['text']}{photo}", when, turn["dia_id"]))
-        for observations in sample["observation"].get(f"{session}_observation", {}).values():
-            facts += [cited(text, when, turn_ids) for text, turn_ids in observations]
-    asked = [
-        cited(qa["question"], 0, qa["evidence"]) for qa in sample["qa"] if qa["category"] != UNANSWERABLE
-    ]
-    return turns, facts, asked
+def conversation_case(encoder: Encoder, conversation: Conversation, kind: str) -> Case:
+    """A store of the conversation's "turns" or "facts"."""
+    stored = [Text(i.text, i.occurred_at.timestamp(), set(i.covers)) for i in getattr(conversation, kind)]
+    asked = [Text(question.text, 0, set(question.evidence)) for question in conversation.questions]
+    return Case(encoder, stored, asked, "chat")
 
 
 def preference_cases(encoder: Encoder, rows: list[dict[str, Any]]) -> Iterable[Case]:
@@ -123,9 +106,10 @@ def main() -> None:
     for name in ("locomo", "preferences", "commands"):
         parser.add_argument(name, type=Path)
     paths, encoder = parser.parse_args(), Encoder()
-    samples = [read_conversation(sample) for sample in json.loads(paths.locomo.read_bytes())]
-    turns = [Case(encoder, stored, asked, "chat") for stored, _, asked in samples]
-    facts = [Case(encoder, stored, asked, "chat") for _, stored, asked in samples]
+    conversations = read_locomo(paths.locomo)
+    turns, facts = (
+        [conversation_case(encoder, c, kind) for c in conversations] for kind in ("turns", "facts")
+    )
     preferences = list(preference_cases(encoder, read_jsonl(paths.preferences)))
     commands = [
         build_query(encoder, c["text"]) for c in random.Random(0).sample(read_jsonl(paths.commands), COMMANDS)

@@ -24,6 +24,7 @@ from memories.services.inputs import ForUser
 router = Router(tags=["conversations"])
 
 EVENTS = "text/event-stream"
+EVENT = {"type": "object", "properties": {"data": {"type": "string"}}, "required": ["data"]}
 
 
 def _user(request: Request) -> str | None:
@@ -75,7 +76,7 @@ def context(request: Request, id: str, body: ContextRequest = ContextRequest()) 
 @router.post(
     "/conversations/{id}/generate",
     response=replies(Generated),
-    openapi_extra={"responses": {200: {"content": {EVENTS: {"schema": {"type": "string"}}}}}},
+    openapi_extra={"responses": {200: {"content": {EVENTS: {"schema": EVENT}}}}},
 )
 def generate(request: Request, id: str, body: GenerateRequest) -> HttpResponseBase:
     """Answer `input` with the configured chat model, and store both turns."""

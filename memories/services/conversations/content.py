@@ -81,7 +81,8 @@ def is_blank(text: str) -> bool:
 
 def with_sentences(text: str, rewrite: Callable[[str], str]) -> str:
     """A sentence rewritten to nothing takes the space before it along. Other spacing stays as it was."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for sentence in split_sentences(text):
         start = text.index(sentence, done)
         if rewritten := rewrite(sentence):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 ERRORS_ONLY = 3
 
 
-def open_session(path: Path) -> "InferenceSession":
+def open_session(path: Path, *, fold_constants: bool = True) -> "InferenceSession":
     """Load a model that runs on its caller's thread, since thread pools fight the workers for cores."""
     # The runtime starts its uploader as it is imported, so nothing else may import it first.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -25,4 +25,7 @@ def open_session(path: Path) -> "InferenceSession":
     options.enable_cpu_mem_arena = False
     options.enable_mem_pattern = False
     options.log_severity_level = ERRORS_ONLY
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    skipped = [] if fold_constants else ["ConstantFolding"]
+    return onnxruntime.InferenceSession(
+        str(path), options, ["CPUExecutionProvider"], disabled_optimizers=skipped
+    )

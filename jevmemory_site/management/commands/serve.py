@@ -48,6 +48,8 @@ class Command(base.Command):
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self.say(f"Serving on {url} (API docs at {url}/api/v1/docs)")
         connection.close()
+        # With an arena for each thread, glibc keeps far more of what the models free.
+        os.environ.setdefault("MALLOC_ARENA_MAX", "1")
         Granian(
             "jevmemory_site.serving:start_worker",
             factory=True,

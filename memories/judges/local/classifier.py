@@ -18,9 +18,9 @@ class Classifier:
     each label, in the model's order, the points of its calibration curve.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, fold_constants: bool = True) -> None:
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
-        self._session = open_session(folder / "model.onnx")
+        self._session = open_session(folder / "model.onnx", fold_constants=fold_constants)
         self._takes_segments = len(self._session.get_inputs()) > 1
         self._curves: dict[str, dict[str, list[float]]] = json.loads((folder / "labels.json").read_bytes())
 

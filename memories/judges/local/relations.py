@@ -65,7 +65,8 @@ class RelationModel:
 
     def _careful_model(self) -> Classifier:
         with self._loading:
-            self._careful = self._careful or Classifier(self._weights / CAREFUL)
+            # Folding its constants would cost a worker 15 MB.
+            self._careful = self._careful or Classifier(self._weights / CAREFUL, fold_constants=False)
             return self._careful
 
 

@@ -15,11 +15,12 @@ from statistics import mean
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.support import CASES, print_table, read_jsonl
+from benchmarks.support import CASES, print_table
 from memories.encoder import Encoder
 from memories.judges.lessons import Lesson, Lessons
 from memories.judges.local.durability import DurabilityModel
 from memories.judges.local.kinds import kind_vector
+from training.corpus import read_jsonl
 
 THRESHOLD = 0.6
 CORRECTIONS = 5

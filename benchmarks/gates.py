@@ -9,7 +9,8 @@ from typing import Any
 from uuid import uuid4
 
 from benchmarks.datasets import read_locomo
-from benchmarks.support import CASES, Caller, print_table, read_jsonl, serving
+from benchmarks.support import CASES, Caller, print_table, serving
+from training.corpus import read_jsonl
 
 CLINC_COMMANDS = 1_000
 Row = list[str]

@@ -14,8 +14,9 @@ from uuid import uuid4
 
 from benchmarks import peers
 from benchmarks.datasets import Conversation, Item, read_locomo
-from benchmarks.support import Caller, print_table, read_jsonl, serving
+from benchmarks.support import Caller, print_table, serving
 from memories.tokens import estimate_tokens
+from training.corpus import read_jsonl
 
 BUDGETS = (400, 800)
 TOP = 10

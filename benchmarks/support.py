@@ -1,6 +1,5 @@
 """What the benchmarks share: a server, a lean HTTP caller, facts to fill a store with, and tables."""
 
-import json
 import os
 import random
 import tempfile
@@ -17,15 +16,12 @@ from typing import Any
 import orjson
 
 from tests.support.server import Server
+from training.corpus import read_jsonl
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "benchmarks" / "cases"
 BATCH = 1_000
 DISTINCT_FEATURES = 500
-
-
-def read_jsonl(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
 
 
 @contextmanager

@@ -8,6 +8,8 @@ from memories.admin.scoping import ScopedAdmin, SpaceFilter, operates
 from memories.models import ApiKey, Membership, Space
 from memories.services.keys import revoke_key
 
+KEY_COLUMNS = ("name", "prefix", "space", "user_id", "read_only", "rate_limit", "created_at", "revoked_at")
+
 
 class MembershipInline(admin.TabularInline):
     model = Membership
@@ -39,19 +41,10 @@ class SpaceAdmin(ScopedAdmin):
 
 @admin.register(ApiKey)
 class ApiKeyAdmin(ScopedAdmin):
-    list_display = [
-        "name",
-        "prefix",
-        "space",
-        "user_id",
-        "read_only",
-        "rate_limit",
-        "created_at",
-        "revoked_at",
-    ]
+    list_display = KEY_COLUMNS
     list_filter = [SpaceFilter, "read_only"]
     search_fields = ["name", "prefix", "user_id"]
-    fields = [*list_display, "granted_users"]
+    fields = [*KEY_COLUMNS, "granted_users"]
     actions = ["revoke"]
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:

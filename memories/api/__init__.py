@@ -1,5 +1,7 @@
 """The HTTP API for agents."""
 
+from typing import Any
+
 from ninja import NinjaAPI
 
 from memories.api import conversations, facts, gates, operations, transfer
@@ -17,6 +19,6 @@ answer_errors(api)
 for module in (gates, facts, conversations, transfer, operations):
     api.add_router("", module.router)
 
-urls = api.urls
+urls: Any = api.urls
 for pattern in urls[0]:
     pattern.callback = as_endpoint(pattern.callback)

@@ -21,7 +21,7 @@ def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any
     It is called once, with placeholders, so it may only pass its arguments on to filters. They are integers,
     strings or lists of strings. Rows are model instances or, after `values_list`, named tuples.
     """
-    compiled = lru_cache(maxsize=16)(lambda shape: _Statement(build, shape))
+    compiled: Callable[[Shape], _Statement] = lru_cache(maxsize=16)(lambda shape: _Statement(build, shape))
 
     @wraps(build)
     def run(*arguments: Argument) -> list[Any]:
@@ -52,7 +52,7 @@ class _Statement:
         self.converters = self.compiler.get_converters(columns)
         self.make: Callable[[Any], Any]
         if names := rows.query.values_select:
-            self.make = namedtuple("Row", names)._make  # type: ignore[misc, attr-defined]
+            self.make = namedtuple("Row", names)._make  # type: ignore[attr-defined]
         else:
             fields = [column.target.attname for column in columns]
             self.make = lambda row: rows.model.from_db(DEFAULT_DB_ALIAS, fields, row)
@@ -68,7 +68,7 @@ class _Statement:
 
 
 def write_rows(rows: Collection[Model], *, or_update: tuple[str, ...] = ()) -> None:
-    """Insert instances of one model. Where a primary key exists, update the columns in `or_update` instead."""
+    """Insert instances of one model, or update the columns in `or_update` where the row exists."""
     if not rows:
         return
     connection, first = connections[DEFAULT_DB_ALIAS], next(iter(rows))

@@ -48,6 +48,10 @@ class Grounds:
     judge: str = ""
     other: Memory | None = None
 
+    @property
+    def other_id(self) -> UUID | None:
+        return self.other.id if self.other else None
+
 
 def lock_owner(space: Space, user_id: str) -> Owner:
     """Take the user's write lock until the transaction ends."""
@@ -174,7 +178,7 @@ class Change:
             Action.EVICTED,
             grounds,
             status=Status.EVICTED,
-            superseded_by_id=grounds.other and grounds.other.id,
+            superseded_by_id=grounds.other_id,
             eviction_score=memory.eviction_score if grounds.score is None else grounds.score,
             review="",
         )
@@ -191,14 +195,14 @@ class Change:
             Verdict(
                 space_id=owner.space_id,
                 owner_id=owner.pk,
-                memory_id=memory and memory.id,
+                memory_id=memory.id if memory else None,
                 action=action,
                 reason=grounds.reason,
                 score=grounds.score,
                 threshold=grounds.threshold,
                 judge=grounds.judge,
                 actor=self.access.actor,
-                other_id=grounds.other and grounds.other.id,
+                other_id=grounds.other_id,
                 change_id=self.id,
                 before=before or None,
                 created_at=self.now,
@@ -211,7 +215,7 @@ class Change:
             space_id=memory.space_id,
             kind=kind,
             memory_id=memory.id,
-            other_id=grounds.other and grounds.other.id,
+            other_id=grounds.other_id,
             cause=cause,
             score=grounds.score,
             threshold=grounds.threshold,

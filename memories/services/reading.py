@@ -106,7 +106,9 @@ def count_facts(access: Access) -> FactCounts:
     memories = access.memories()
     by_status = dict(memories.values_list("status").annotate(Count("id")).order_by())
     return FactCounts(
-        *(by_status.get(status, 0) for status in (Status.ACTIVE, Status.EVICTED, Status.REJECTED)),
+        active=by_status.get(Status.ACTIVE, 0),
+        evicted=by_status.get(Status.EVICTED, 0),
+        rejected=by_status.get(Status.REJECTED, 0),
         pinned=memories.filter(pinned=True).count(),
         flagged=memories.filter(review__gt="").count(),
     )

@@ -41,7 +41,7 @@ def labels_of(tags: Iterable[str] | None, metadata: Mapping[str, Any] | None) ->
     return (*(f"#{tag}" for tag in tags or ()), *pairs)
 
 
-def current_features(text: str, version: str | None, data: bytes | None) -> bytes:
+def current_features(text: str, version: str | None, data: bytes | memoryview | None) -> bytes:
     """Stored features, unless another embedding model made them."""
     if data is not None and version == features_version(get_encoder()):
         return bytes(data)

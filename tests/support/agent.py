@@ -2,7 +2,7 @@ import httpx
 
 
 class Agent:
-    """A caller of the HTTP API. The verbs return the response; the rest expect success and return its JSON."""
+    """Calls the API. The HTTP verbs return the response; the rest expect success and return its JSON."""
 
     def __init__(self, key, url="http://localhost", transport=None, user_id="ilse"):
         self.key, self.user_id = key, user_id

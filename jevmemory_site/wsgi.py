@@ -17,12 +17,12 @@ from memories.services.waiting import release_connection  # noqa: E402  (needs D
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     _guard_body(environ)
-    response = django_application(environ, start_response)  # type: ignore[arg-type]
+    response = django_application(environ, start_response)
     if isinstance(response, StreamingHttpResponse):
         response.streaming_content = _without_a_connection(response.streaming_content)  # type: ignore[arg-type]
         return response
     # The server sends a list in one write, with its length.
-    content = list(response)  # type: ignore[call-overload]
+    content = list(response)
     response.close()
     return content
 

@@ -39,7 +39,7 @@ def enqueue(
     """
     job = Job(
         handler=f"{handler.__module__}.{handler.__name__}",
-        space_id=owner.space_id if owner else space and space.pk,
+        space_id=owner.space_id if owner else space.pk if space else None,
         owner=owner,
         key=key or uuid4().hex,
         due_at=due_at or timezone.now(),

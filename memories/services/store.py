@@ -61,14 +61,16 @@ class Store(Shelf):
         return self.index.nbytes + self._held_bytes
 
     def catch_up(self, owner: Owner) -> None:
-        revision = self.revision
+        revision, was_empty = self.revision, not self.held
         while rows := lookups.facts_changed_since(owner.pk, revision):
             self._remove([str(row.id) for row in rows if row.status != Status.ACTIVE])
             self.index.put([self._hold(row, owner) for row in rows if row.status == Status.ACTIVE])
             revision = rows[-1].revision
             if len(rows) < lookups.CHANGES_PER_READ:
                 break
-        self._remove([str(row.memory_id) for row in lookups.facts_forgotten_since(owner.pk, self.revision)])
+        if not was_empty:
+            forgotten = lookups.facts_forgotten_since(owner.pk, self.revision)
+            self._remove([str(row.memory_id) for row in forgotten])
 
     def _hold(self, row: Any, owner: Owner) -> Entry:
         fact = snapshot(row, owner.user_id)

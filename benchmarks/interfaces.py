@@ -8,7 +8,6 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,8 @@ from mcp import Client, StdioServerParameters
 
 from benchmarks.support import (
     Caller,
-    fact_texts,
     median_ms,
+    new_facts,
     print_table,
     seed_facts,
     serving,
@@ -35,7 +34,7 @@ USER = "ilse"
 BUDGET = 800
 WORD = "saxophone"
 IMPORTED_FACTS = 100
-REPEATS = 9
+REPEATS = 5
 COMPACT, EXPORT, IMPORT = SLOW_FEATURES = ("Compact", "Export", f"Import {IMPORTED_FACTS} facts")
 
 Features = dict[str, Callable[[], Any]]
@@ -53,12 +52,16 @@ class Bench:
         facts = Memory.objects.filter(space__name=self.space)
         facts.update(compacted_by=compaction_stamp(Space.objects.get(name=self.space)), eviction_score=0)
         self.key = server.new_key(user=USER, space=self.space)
-        self.ids = map(str, list(facts.values_list("id", flat=True)[:100]))
-        self.turns, self._numbers, self._texts = iter(turns(1_000)), count(), fact_texts(5_000)[::-1]
+        self._unpinned = (
+            facts.active().filter(pinned=False).order_by("created_at").values_list("id", flat=True)
+        )
+        self.turns, self._new_facts = iter(turns(1_000)), iter(new_facts())
+
+    def choose_ids(self) -> None:
+        self.ids = map(str, list(self._unpinned[:REPEATS]))
 
     def fact(self) -> str:
-        number = next(self._numbers)
-        return f"Since {1900 + number % 120}: {self._texts[number]}"
+        return next(self._new_facts)
 
     def file(self) -> bytes:
         return b"\n".join(
@@ -189,6 +192,7 @@ def measure(bench: Bench) -> Iterator[tuple[str, str, float]]:
     for interface, features_of in INTERFACES.items():
         with ExitStack() as stack:
             for feature, call in features_of(bench, stack).items():
+                bench.choose_ids()
                 repeats = 1 if feature in SLOW_FEATURES or features_of is shell else REPEATS
                 if feature == COMPACT:
                     call()  # the facts just added are the model's work, whatever the interface

@@ -6,12 +6,23 @@ The contenders take turns in short rounds, so that a change in the machine's spe
 import argparse
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from statistics import median
 
 from benchmarks import peers
-from benchmarks.support import BATCH, Caller, fact_texts, print_table, serving, timed, turns, worker_megabytes
+from benchmarks.support import (
+    BATCH,
+    Caller,
+    fact_texts,
+    new_facts,
+    print_table,
+    serving,
+    timed,
+    turns,
+    worker_megabytes,
+)
 
 OURS = "jevmemory, over HTTP"
 FACTS, MANY_FACTS = 10_000, 100_000
@@ -45,15 +56,15 @@ def load(caller: Caller, user_id: str, texts: list[str]) -> float:
 
 def compare(caller: Caller, running: list[peers.Running]) -> None:
     calls = (ROUNDS + 1) * CALLS_PER_ROUND
-    texts = fact_texts(FACTS + calls)
-    per_forced_fact = load(caller, "ilse", texts[:FACTS])
-    for peer in running:
-        peer.fill(texts[:FACTS])
+    texts = fact_texts(FACTS)
+    per_forced_fact = load(caller, "ilse", texts)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda peer: peer.fill(texts), running))
     searches = {peer.setup.name: partial(peer.timed, "search") for peer in running}
     selects = take_turns({OURS: selecting(caller, "ilse")} | searches, turns(calls))
     remembering = partial(timed, lambda text: caller.post("/memories", user_id="ilse", text=text))
     adds = {peer.setup.name: partial(peer.timed, "add") for peer in running}
-    writes = take_turns({OURS: remembering} | adds, texts[FACTS:])
+    writes = take_turns({OURS: remembering} | adds, new_facts())
 
     def cell(times: dict[str, float], name: str) -> str:
         return f"{times[name]:.2f} ms" + ("" if name == OURS else f" ({times[name] / times[OURS]:.1f}×)")
@@ -90,12 +101,18 @@ def scale_up(caller: Caller) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", action="store_true", help="run the peers too (see `make peers`)")
+    parser.add_argument(
+        "--skip-hybrid", action="store_true", help="leave out the peer that takes minutes to load"
+    )
     parser.add_argument("--large", action="store_true", help=f"also measure {MANY_FACTS:,} facts")
     arguments = parser.parse_args()
     with serving() as server:
         caller = Caller(server)
         with ExitStack() as stack:
             setups = (*peers.PEERS, *peers.AT_FULL_PRECISION) if arguments.peers else ()
+            setups = tuple(
+                setup for setup in setups if not (arguments.skip_hybrid and setup.store == "qdrant")
+            )
             compare(caller, [stack.enter_context(peers.running(setup)) for setup in setups])
         print(f"The worker's peak memory: {worker_megabytes(server):.0f} MB")
         if arguments.large:

@@ -100,6 +100,14 @@ def turns(count: int) -> list[str]:
     return list(islice(cycle(texts), count))
 
 
+def new_facts() -> list[str]:
+    """Durable facts by another writer than that of `fact_texts`."""
+    cases = [row for name in ("dev", "test") for row in read_jsonl(CASES / f"durability-{name}.jsonl")]
+    texts = [case["text"] for case in cases if case["durable"]]
+    random.Random(0).shuffle(texts)
+    return texts
+
+
 def use_data_of(server: Server) -> None:
     """Point Django in this process at the server's database."""
     import django

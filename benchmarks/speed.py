@@ -101,9 +101,7 @@ def scale_up(caller: Caller) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", action="store_true", help="run the peers too (see `make peers`)")
-    parser.add_argument(
-        "--skip-hybrid", action="store_true", help="leave out the peer that takes minutes to load"
-    )
+    parser.add_argument("--skip-hybrid", action="store_true", help="it takes minutes to load")
     parser.add_argument("--large", action="store_true", help=f"also measure {MANY_FACTS:,} facts")
     arguments = parser.parse_args()
     with serving() as server:

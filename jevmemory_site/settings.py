@@ -1,5 +1,6 @@
 """Wires up the `memories` app from the environment. See docs/configuration.md."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -19,6 +20,9 @@ def _setting(name: str, kind: Any, default: Any) -> Any:
     except ValidationError as error:
         sys.exit(f"JEVMEMORY_{name}: {error.errors()[0]['msg']}.")
 
+
+# Loading an index makes a million objects that all stay, and by default Python rescans them as they come.
+gc.set_threshold(50_000)
 
 HOME = data_folder()
 SECRET_KEY = os.environ.get("JEVMEMORY_SECRET_KEY") or secret_key(HOME)

@@ -60,7 +60,7 @@ class MemoryAdmin(ScopedAdmin):
     list_select_related = ()
     search_fields = ["text"]
     search_help_text = "Words in the text, or user:NAME, tag:NAME and key:NAME."
-    ordering = ["-id"]
+    ordering = ["space_id", "status", "created_at", "id"]  # an index's order, so a page sorts nothing
     actions = ["pin", "unpin", "tag", "set_expiry", "evict", "restore", "forget"]
     inlines = [VerdictInline]
     fields = [

@@ -2,12 +2,13 @@
 
 from collections import namedtuple
 from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
 from functools import cache, lru_cache, wraps
 from itertools import count
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model, QuerySet
+from django.db.models import DateTimeField, Model, QuerySet
 
 Argument = int | str | list[str]
 Shape = tuple[type | int, ...]  # each argument's type or, for a list, its length
@@ -36,6 +37,11 @@ def _flattened(arguments: Sequence[Any]) -> Iterator[Any]:
         yield from value if isinstance(value, list) else (value,)
 
 
+def _in_utc(value: datetime | None, *_: Any) -> datetime | None:
+    """What Django's converter for SQLite does, without looking up settings for every value."""
+    return value and value.replace(tzinfo=UTC)
+
+
 class _Statement:
     def __init__(self, build: Callable[..., QuerySet[Any, Any]], shape: Shape) -> None:
         numbers = count(FIRST_PLACEHOLDER)
@@ -50,6 +56,11 @@ class _Statement:
         self.sources = [positions.get(param) for param in self.params]
         columns = [column for column, _, _ in self.compiler.select]
         self.converters = self.compiler.get_converters(columns)
+        if self.compiler.connection.vendor == "sqlite" and self.compiler.connection.timezone is UTC:
+            times = (
+                at for at, column in enumerate(columns) if isinstance(column.output_field, DateTimeField)
+            )
+            self.converters |= {at: ([_in_utc], columns[at]) for at in times}
         self.make: Callable[[Any], Any]
         if names := rows.query.values_select:
             self.make = namedtuple("Row", names)._make  # type: ignore[attr-defined]

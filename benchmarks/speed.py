@@ -72,7 +72,9 @@ def compare(caller: Caller, running: list[peers.Running]) -> None:
     rows = [[name, cell(selects, name), cell(writes, name)] for name in selects]
     print_table([f"{FACTS:,} facts", "Select or search", "One write (only ours is gated)"], rows)
     against = (
-        f" ({writes[peers.CHROMA.name] / per_forced_fact:.1f}× faster than Chroma's add)" if running else ""
+        f" ({writes[peers.CHROMA.name] / per_forced_fact:.1f}× faster than Chroma's add)"
+        if peers.CHROMA.name in writes
+        else ""
     )
     print(f"A forced batch: {per_forced_fact:.2f} ms a fact{against}")
 
@@ -100,17 +102,17 @@ def scale_up(caller: Caller) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", action="store_true", help="run the peers too (see `make peers`)")
-    parser.add_argument("--skip-hybrid", action="store_true", help="it takes minutes to load")
+    stores = sorted({setup.store or "numpy" for setup in peers.PEERS})
+    parser.add_argument(
+        "--peers", nargs="*", choices=stores, help="run the peers too: all, or those on these stores"
+    )
     parser.add_argument("--large", action="store_true", help=f"also measure {MANY_FACTS:,} facts")
     arguments = parser.parse_args()
     with serving() as server:
         caller = Caller(server)
         with ExitStack() as stack:
-            setups = (*peers.PEERS, *peers.AT_FULL_PRECISION) if arguments.peers else ()
-            setups = tuple(
-                setup for setup in setups if not (arguments.skip_hybrid and setup.store == "qdrant")
-            )
+            wanted = () if arguments.peers is None else arguments.peers or stores
+            setups = [s for s in (*peers.PEERS, *peers.AT_FULL_PRECISION) if (s.store or "numpy") in wanted]
             compare(caller, [stack.enter_context(peers.running(setup)) for setup in setups])
         print(f"The worker's peak memory: {worker_megabytes(server):.0f} MB")
         if arguments.large:

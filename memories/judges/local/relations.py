@@ -1,7 +1,7 @@
 """Whether a newer text supersedes, restates or coexists with a fact.
 
 A quick model sees every pair, and can at most raise a doubt. A careful one, many times slower, decides
-the few that look like a change or a restatement or, if thorough, all that the quick one does not dismiss.
+the few that look like a plain change or a restatement or, if thorough, all that the quick one does not dismiss.
 """
 
 import re
@@ -18,6 +18,7 @@ CAREFUL = "relations-careful"
 
 DISMISSED_BELOW = 0.1
 DOUBTFUL = 0.5
+PLAIN_CHANGE = 0.96
 CLAIMS_COMPARED = 3
 LONGEST_PLAIN_FACT_WORDS = 10
 WORDY_FACT_DISCOUNT = 0.3
@@ -50,8 +51,8 @@ class RelationModel:
 
     def _compare(self, old: str, new: str, thorough: bool) -> Relation:
         first_look = _ask(self._quick, old, new)
-        if max(first_look) < (DISMISSED_BELOW if thorough else DOUBTFUL):
-            return first_look
+        if not _needs_care(first_look, old, new, thorough):
+            return Relation(min(first_look.supersedes, DOUBTFUL), min(first_look.restates, DOUBTFUL))
         careful = self._careful_model()
         supersedes, restates = _ask(careful, old, new)
         if supersedes > DOUBTFUL and len(old.split()) > LONGEST_PLAIN_FACT_WORDS:
@@ -73,6 +74,15 @@ class RelationModel:
 def _ask(model: Classifier, old: str, new: str) -> Relation:
     scores = model.scores(new[:READ_CHARACTERS], old[:READ_CHARACTERS])
     return Relation(scores["supersedes"], scores["restates"])
+
+
+def _needs_care(first_look: Relation, old: str, new: str, thorough: bool) -> bool:
+    """A write waits for the careful model only on a plain case. Its doubts are settled in the background."""
+    if thorough:
+        return max(first_look) >= DISMISSED_BELOW
+    if first_look.supersedes >= PLAIN_CHANGE:
+        return True
+    return first_look.restates >= DOUBTFUL and _may_be_equivalent(old, new)
 
 
 def _is_many_claims(sentence: str) -> bool:

@@ -1,7 +1,7 @@
 """Whether a newer text supersedes, restates or coexists with a fact.
 
 A quick model sees every pair, and can at most raise a doubt. A careful one, many times slower, decides
-the few that look like a plain change or a restatement or, if thorough, all that the quick one does not dismiss.
+those that look like a plain change or a restatement or, if thorough, all that the quick one doesn't dismiss.
 """
 
 import re

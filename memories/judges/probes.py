@@ -34,7 +34,7 @@ def probe_judge(judge: Judge) -> Report:
     # The time makes each request new, so that cached answers cannot hide a dead credential.
     clock = {"time": datetime.now(UTC).isoformat()}
     pairs = [Pair(HOME, MOVE), Pair(HOME, HOBBY), Pair(HOBBY, HOBBY_AGAIN)]
-    assessment = judge.assess([ALLERGY, FILLER], pairs, state=clock)
+    assessment = judge.assess([ALLERGY, FILLER], pairs, state=clock, thorough=True)
     allergy, filler = assessment.durabilities
     moved, unrelated, reworded = assessment.relations
     probes = [

@@ -7,9 +7,8 @@ from ninja import Query, Router
 
 from memories.api.edge import Error, ErrorDetail, Request, query_of, replies, reply
 from memories.errors import JevMemoryError, StorageError
-from memories.services.conversations import reading, removal
-from memories.services.conversations.appending import Appended, append_for
-from memories.services.conversations.context import Context, context_for
+from memories.services.conversations import appending, reading, removal
+from memories.services.conversations.context import Context, build_context
 from memories.services.conversations.generating import Generated, Generation
 from memories.services.conversations.inputs import (
     AppendRequest,
@@ -49,10 +48,10 @@ def delete_conversation(request: Request, id: str, query: Query[ForUser]) -> Htt
     return HttpResponse(status=204)
 
 
-@router.post("/conversations/{id}/messages", response=replies(Appended))
+@router.post("/conversations/{id}/messages", response=replies(appending.Appended))
 def append(request: Request, id: str, body: AppendRequest) -> HttpResponse:
     """Add messages, starting or resuming the conversation. Credentials in them are masked."""
-    return reply(append_for(request.auth, id, body))
+    return reply(appending.append(request.auth, id, body))
 
 
 @router.get("/conversations/{id}/messages", response=replies(reading.MessagePage))
@@ -70,7 +69,7 @@ def pop_message(request: Request, id: str, query: Query[ForUser]) -> HttpRespons
 @router.post("/conversations/{id}/context", response=replies(Context))
 def context(request: Request, id: str, body: ContextRequest = ContextRequest()) -> HttpResponse:  # noqa: B008
     """Working memory, semantic recall, the summary and recent turns, in one budget. It stores nothing."""
-    return reply(context_for(request.auth, id, body))
+    return reply(build_context(request.auth, id, body))
 
 
 @router.post(

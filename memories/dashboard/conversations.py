@@ -13,7 +13,7 @@ from memories.services.console.focus import Focus
 from memories.services.console.paging import Page, Paged, page_of
 from memories.services.conversations import summaries, transcript
 from memories.services.conversations.content import readable
-from memories.services.conversations.context import SUMMARY_HEADING, context_for
+from memories.services.conversations.context import SUMMARY_HEADING, build_context
 from memories.services.conversations.inputs import ContextRequest
 from memories.services.conversations.reading import conversation_snapshot, matching
 from memories.services.conversations.removal import delete_conversation
@@ -69,7 +69,7 @@ def layers(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
     """A POST, so that the turn stays out of addresses and logs. It changes nothing."""
     row = transcript.find_by_pk(focus.access, pk)
     asked = parsed(ContextRequest, request.POST).model_copy(update={"user_id": row.owner.user_id})
-    built = context_for(focus.access, row.public_id, asked)
+    built = build_context(focus.access, row.public_id, asked)
     parts = built.layers
     shares = {
         "working": parts.working_memory.tokens,

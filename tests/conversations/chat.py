@@ -20,6 +20,15 @@ def result(call_id, content="Dry and 14 degrees."):
     return {"role": "tool", "tool_call_id": call_id, "content": content}
 
 
+def calling_in_parts(*ids):
+    """Anthropic's format, as is `results_in_parts`."""
+    return assistant([{"type": "tool_use", "id": id_, "name": "weather", "input": {}} for id_ in ids])
+
+
+def results_in_parts(**returned):
+    return user([{"type": "tool_result", "tool_use_id": id_, "content": r} for id_, r in returned.items()])
+
+
 def small_talk(turns, start=0):
     return [
         message

@@ -9,7 +9,16 @@ from memories.search import split_sentences
 from memories.services import jobs
 from memories.services.conversations.content import FORGOTTEN
 from memories.services.conversations.wording import Wording
-from tests.conversations.chat import Chat, assistant, small_talk, user
+from tests.conversations.chat import (
+    Chat,
+    assistant,
+    calling,
+    calling_in_parts,
+    result,
+    results_in_parts,
+    small_talk,
+    user,
+)
 from tests.support.agent import ok, refusal
 from tests.support.jev_server import failure
 from tests.support.storage import stored_anywhere
@@ -114,6 +123,22 @@ def test_forgetting_takes_the_facts_words_and_no_more(agent, chat, fact, said, l
     chat.append(user(said))
     forget(agent, agent.store(fact))
     assert chat.contents() == [left]
+
+
+def test_forgetting_reaches_names_and_every_string_of_metadata(agent, chat):
+    chat.append(user("Hello.", name="Zanthoxylum", metadata={"Zanthoxylum": True, "type": "zanthoxylum"}))
+    forget(agent, agent.store("Zanthoxylum"))
+    assert not stored_anywhere("anthoxylum")
+    assert chat.context()["messages"] == [user("Hello.")]
+
+
+def test_forgetting_leaves_the_structure_of_parts_and_tool_calls(agent, chat):
+    sent = [user([{"type": "text", "text": "Go."}]), calling("a"), result("a")]
+    sent += [calling_in_parts("b"), results_in_parts(b="Dry.")]
+    chat.append(*sent)
+    for word in ("Weather", "Text", "Name", "a", "b"):
+        forget(agent, agent.store(word))
+    assert chat.context()["messages"] == sent
 
 
 def test_a_reply_that_restates_a_forgotten_fact_stays_in_the_history_and_out_of_every_context(

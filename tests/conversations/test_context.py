@@ -6,7 +6,16 @@ from hypothesis import strategies as st
 
 from memories.services import jobs
 from memories.tokens import estimate_tokens
-from tests.conversations.chat import Chat, assistant, calling, result, small_talk, user
+from tests.conversations.chat import (
+    Chat,
+    assistant,
+    calling,
+    calling_in_parts,
+    result,
+    results_in_parts,
+    small_talk,
+    user,
+)
 from tests.support.agent import ok, refusal
 from tests.support.llm_server import LoopbackServer
 
@@ -83,12 +92,20 @@ def test_an_input_that_was_already_appended_is_not_repeated(chat):
     assert chat.context(ASKED)["messages"] == [user(ASKED)]
 
 
+def test_a_call_without_an_id_keeps_its_results_and_an_unanswered_call_is_left_out(chat):
+    call = assistant("", tool_calls=[{"function": {"name": "weather", "arguments": {}}}] * 2)
+    sent = [user("Weather?"), call, {"role": "tool", "content": "Dry."}, {"role": "tool", "content": "Wet."}]
+    chat.append(*sent, calling("a"), calling_in_parts("b"))
+    assert chat.context("Well?")["messages"] == [*sent, user("Well?")]
+
+
 def test_the_budget_covers_everything_and_no_tool_result_loses_its_call(agent, chat):
     agent.store("Ilse", key="name")
     agent.store("I track my parcels closely.")
     chat.append({"role": "system", "content": "Be brief."}, result("stray"), token_threshold=400)
     for number in range(8):
         tools = [calling(f"a{number}", f"b{number}"), result(f"a{number}"), result(f"b{number}", "雨 " * 30)]
+        tools += [calling_in_parts(f"c{number}"), results_in_parts(**{f"c{number}": "Sun. " * 30})]
         chat.append(*small_talk(1, number), user("And the weather?"), *tools, assistant("Mixed."))
     jobs.run_due()
 
@@ -97,7 +114,10 @@ def test_the_budget_covers_everything_and_no_tool_result_loses_its_call(agent, c
     def check(budget, asked):
         context = chat.context(asked, token_budget=budget)
         messages = context["messages"]
-        assert sum(4 + estimate_tokens(m["content"] or "") for m in messages) <= context["tokens"] <= budget
+        parts = [part for m in messages if isinstance(m["content"], list) for part in m["content"]]
+        texts = [holder["content"] for holder in messages + parts if isinstance(holder.get("content"), str)]
+        assert 4 * len(messages) + sum(map(estimate_tokens, texts)) <= context["tokens"] <= budget
+        assert [part["id"] for part in parts[::2]] == [part["tool_use_id"] for part in parts[1::2]]
         calls = [call["id"] for message in messages for call in message.get("tool_calls", ())]
         assert calls == [message["tool_call_id"] for message in messages if message["role"] == "tool"]
         assert context["over_budget"] or not asked or messages[-1] == user(asked)

@@ -72,6 +72,8 @@ def test_the_model_is_sent_no_credential_and_only_what_chat_completions_takes(ch
     chat.append(
         user([{"type": "input_text", "text": "Weather?"}], name="Ilse V."), assistant([sealed]), calling("a")
     )
+    without_id = assistant("", tool_calls=[{"function": {"name": "weather"}}])
+    chat.append(without_id, {"role": "tool", "content": "Dry."})
     reply = ok(chat.post("generate", input="My router password is plum-Kettle-58", capture=False))
 
     assert llm.requests[0]["messages"] == [user("Weather?"), user("My router password is [masked]")]

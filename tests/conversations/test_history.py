@@ -85,6 +85,12 @@ def test_a_credential_is_masked_before_storage_and_the_reply_says_so(chat):
     assert not stored_anywhere(TOKEN)
 
 
+def test_a_long_key_does_not_pass_for_binary_data(chat):
+    sealed = {"type": "reasoning", "encrypted_content": f"{TOKEN * 7}+AKIAABCDEFGHIJKLMNOP/"}
+    reply = chat.append(assistant([sealed], metadata={"data": f"sk-proj-{TOKEN * 7}"}))
+    assert reply["messages"][0].items() >= {"content": [sealed], "metadata": {"data": "[masked]"}}.items()
+
+
 def test_a_conversation_id_belongs_to_one_user_in_one_space(agent, new_agent, chat):
     chat.append(user("My sister lives in Tromsø."))
     noors, elsewhere = Chat(new_agent(user_id="noor")), Chat(new_agent("other"))

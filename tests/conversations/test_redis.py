@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +9,7 @@ from memories.services import jobs, shared_cache
 from tests.conversations.chat import Chat, assistant, small_talk, user
 from tests.support.agent import ok
 from tests.support.redis_server import RedisServer
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 
 
 @pytest.fixture
@@ -88,8 +87,5 @@ def test_two_workers_share_a_redis_over_tls_and_summarise_once(tmp_path, llm):
             assert redis.holds("depot") and all(key.startswith("acme:") for key in redis.contents())
 
             chat.append(token_threshold=100)
-            for _ in range(600):
-                if chat.get()["summary"]:
-                    break
-                time.sleep(0.1)
-            assert chat.get()["summary"] and len(llm.requests) == 1
+            eventually(lambda: chat.get()["summary"])
+            assert len(llm.requests) == 1

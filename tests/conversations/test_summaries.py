@@ -1,10 +1,20 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from memories.models import Job, Space
 from memories.models.conversations import Conversation
 from memories.services import jobs
 from memories.services.conversations.summaries import summarise
-from tests.conversations.chat import assistant, calling, result, small_talk, user
+from tests.conversations.chat import (
+    assistant,
+    calling,
+    calling_in_parts,
+    result,
+    results_in_parts,
+    small_talk,
+    user,
+)
 from tests.support.agent import ok
 
 NEWS = "My sister Maren moved to Tromsø in March 2021."
@@ -52,6 +62,27 @@ def test_crossing_the_threshold_during_parallel_tool_calls_splits_nothing(chat):
     tight = chat.context(token_budget=200)["messages"][-4:]
     assert tight[:2] == [request, calling("a", "b")]
     assert [message["tool_call_id"] for message in tight[2:]] == ["a", "b"]
+
+
+def test_results_in_a_user_messages_parts_stay_with_their_calls_and_request(chat):
+    request, calls = user("Compare the weather in Ghent and Lille."), calling_in_parts("a", "b")
+    results = results_in_parts(a="Ghent is dry.\n" * 40, b=[{"type": "text", "text": "Lille is wet. " * 40}])
+    chat.append(*small_talk(2), request, calls, results, token_threshold=120)
+    jobs.run_due()
+
+    assert chat.get()["summary"]
+    assert chat.context()["messages"][-3:] == [request, calls, results]
+    *kept, cut = chat.context(token_budget=200)["messages"][-3:]
+    assert kept == [request, calls]
+    assert [part["tool_use_id"] for part in cut["content"] if part["content"].endswith("[cut]")] == ["a", "b"]
+
+
+def test_one_long_turn_is_not_read_again_on_every_append(chat):
+    chat.append(user("Weather?"), calling("a"), result("a"), token_threshold=10)
+    with CaptureQueriesContext(connection) as queries:
+        assert jobs.run_due() == 1
+    (read,) = (query["sql"] for query in queries if 'FROM "memories_message"' in query["sql"])
+    assert read.endswith("LIMIT 1")
 
 
 def test_an_interruption_between_a_call_and_its_result_is_no_boundary(chat):

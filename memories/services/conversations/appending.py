@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
 from django.db import transaction
@@ -14,8 +13,9 @@ from memories.screening import mask_secrets
 from memories.services import shared_cache
 from memories.services.access import Access
 from memories.services.change import Change, changing, in_chunks
-from memories.services.conversations import capture, content, passages, summaries, window
+from memories.services.conversations import capture, content, masking, passages, summaries, window
 from memories.services.conversations.inputs import (
+    INSTRUCTING_ROLES,
     AppendRequest,
     Details,
     ImportedConversation,
@@ -23,10 +23,8 @@ from memories.services.conversations.inputs import (
     NewMessage,
 )
 from memories.services.conversations.reading import StoredMessage, message_snapshot, named
+from memories.services.conversations.sizing import count_tokens
 from memories.services.editing import refuse_secrets
-from memories.services.runtime import get_estimator
-
-INSTRUCTING_ROLES = (Message.Role.SYSTEM, Message.Role.DEVELOPER)
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Appended:
 
 
 class Delivery:
-    """Messages on their way into one conversation."""
+    """Messages on their way into one conversation: `add` prepares them and `store` writes them all."""
 
     def __init__(self, access: Access, conversation_id: str, details: Details) -> None:
         self.access, self.user_id = access, access.writer(details.user_id)
@@ -51,7 +49,7 @@ class Delivery:
         self._offers: list[capture.Offer] = []
 
     def add(self, messages: Sequence[NewMessage], *, capturing: bool = False) -> None:
-        """The slow part. A retry skips it for the messages that arrived the first time."""
+        """The slow part: mask, judge and encode. A message that is already stored is only masked."""
         rows = [*map(_row, messages)]
         self._messages += rows
         existing = Message.objects.filter(
@@ -78,7 +76,7 @@ class Delivery:
             if new or not self._messages:
                 conversation.archived, conversation.updated_at = False, change.now
             if imported and (new or is_new):
-                _restore(conversation, imported, new, is_new)
+                _apply_imported(conversation, imported, new, is_new)
             conversation.revision += 1
             conversation.save(force_insert=is_new)
             self._insert(conversation, new)
@@ -115,12 +113,8 @@ class Delivery:
             passages.announce(conversation.owner)
 
 
-def append(access: Access, conversation_id: str, messages: Sequence[Any], **options: Any) -> Appended:
-    """Add messages, starting the conversation if need be. The options are the fields of `AppendRequest`."""
-    return append_for(access, conversation_id, AppendRequest.parse(messages=messages, **options))
-
-
-def append_for(access: Access, conversation_id: str, request: AppendRequest) -> Appended:
+def append(access: Access, conversation_id: str, request: AppendRequest) -> Appended:
+    """Add messages, starting the conversation if need be."""
     delivery = Delivery(access, conversation_id, request)
     delivery.add(request.messages, capturing=request.capture)
     return delivery.store()
@@ -128,7 +122,7 @@ def append_for(access: Access, conversation_id: str, request: AppendRequest) -> 
 
 def _row(message: NewMessage) -> Message:
     refuse_secrets([message.id, message.tool_call_id])
-    fields, masked = content.masked(
+    fields, masked = masking.masked(
         {
             "content": message.content,
             "name": message.name or "",
@@ -141,7 +135,8 @@ def _row(message: NewMessage) -> Message:
         role=message.role,
         tool_call_id=message.tool_call_id or "",
         timestamp=message.timestamp,  # type: ignore[misc]
-        tokens=content.count_tokens(fields["content"], fields["tool_calls"], get_estimator()),
+        tokens=count_tokens(fields["content"], fields["tool_calls"]),
+        # Only an imported message comes with these two.
         masked=masked + getattr(message, "masked", 0),
         withheld=getattr(message, "withheld", []),
         **fields,
@@ -153,22 +148,24 @@ def _stored(messages: QuerySet[Message], ids: list[str]) -> dict[str, Message]:
 
 
 def _not_among(stored: dict[str, Message], messages: list[Message]) -> list[Message]:
-    """Of two with one id, the first counts."""
+    """The messages that are not stored yet. Of two with one id, the first counts."""
     first: dict[str, Message] = {}
     for message in messages:
         first.setdefault(message.public_id, message)
     return [message for id_, message in first.items() if id_ not in stored]
 
 
+def _opens_turn(message: Message) -> bool:
+    return message.role == Message.Role.USER and not content.parts_of(message.content, content.TOOL_RESULT)
+
+
 def _place(conversation: Conversation, new: list[Message], change: Change) -> None:
-    turn = -1
-    if new and new[0].role != Message.Role.USER and conversation.message_count:
-        turn = conversation.messages.values_list("turn", flat=True).get(
-            position=conversation.message_count - 1
-        )
+    """Number the messages, and count them into the conversation's totals."""
+    continues = new and conversation.message_count and not _opens_turn(new[0])
+    turn = window.last_turn(conversation) if continues else -1
     for message in new:
         message.conversation, message.position = conversation, conversation.message_count
-        message.turn = turn = message.position if message.role == Message.Role.USER else turn
+        message.turn = turn = message.position if _opens_turn(message) else turn
         message.timestamp = message.timestamp or change.now
         if message.role in INSTRUCTING_ROLES and conversation.instruction_count == message.position:
             conversation.instruction_count += 1
@@ -176,7 +173,7 @@ def _place(conversation: Conversation, new: list[Message], change: Change) -> No
         conversation.total_tokens += message.tokens
 
 
-def _restore(
+def _apply_imported(
     conversation: Conversation, imported: ImportedConversation, new: list[Message], is_new: bool
 ) -> None:
     conversation.archived = imported.archived

@@ -17,9 +17,8 @@ from memories.search import split_sentences
 from memories.services import write
 from memories.services.access import Access
 from memories.services.change import Change, in_chunks
-from memories.services.conversations import excerpts
-from memories.services.conversations.content import text_of
-from memories.services.conversations.passages import at_both_ends
+from memories.services.conversations.content import at_both_ends, text_of
+from memories.services.conversations.passages import RECALL_HEADING
 from memories.services.facts import Fact
 from memories.services.inputs import Candidate
 from memories.services.lessons import corrections_changed
@@ -28,7 +27,7 @@ from memories.services.write.drafts import Draft
 
 SENTENCES_PER_MESSAGE = 200
 # An agent may paste a context into the user's turn, and what it recalls is not being said again.
-_OUR_BLOCKS = re.compile(rf"(?:{DEFAULT_HEADING}|{excerpts.HEADING})(?:\r?\n{BULLET}.*)+")
+_OUR_BLOCKS = re.compile(rf"(?:{DEFAULT_HEADING}|{RECALL_HEADING})(?:\r?\n{BULLET}.*)+")
 
 
 class Offer(NamedTuple):
@@ -68,7 +67,7 @@ def _sentences(message: Message) -> list[str]:
 
 
 def admit_offers(change: Change, offers: list[Offer]) -> list[Captured]:
-    """Of the offers whose messages were saved."""
+    """Run the write gate on the offers. Those of a message that turned out to be a retry are skipped."""
     offers = [offer for offer in offers if offer.message.pk]
     if not offers:
         return []
@@ -88,7 +87,7 @@ def drop_rejected(change: Change, candidates: list[Memory]) -> None:
     """A rejected candidate is a copy of part of a message, so it goes when that does."""
     if any(Correction.objects.filter(memory__in=chunk).exists() for chunk in in_chunks(candidates)):
         corrections_changed(change.access.space)
-    # One that changed after it was said may have been active, and still be in some worker's index.
+    # A candidate that changed since its capture may once have been active, and so be in a worker's index.
     Tombstone.objects.bulk_create(
         Tombstone(owner=memory.owner, memory_id=memory.id, revision=change.next_revision(memory.owner))
         for memory in candidates

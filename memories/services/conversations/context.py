@@ -6,15 +6,16 @@ from typing import Any
 
 from memories.models.conversations import Message
 from memories.services.access import Access
-from memories.services.conversations.content import clipped, masked, text_of
+from memories.services.conversations.content import text_of
 from memories.services.conversations.excerpts import Excerpts, SemanticRecall
 from memories.services.conversations.inputs import ContextRequest
+from memories.services.conversations.masking import masked
 from memories.services.conversations.reading import look_up
 from memories.services.conversations.retired import current_summary
-from memories.services.conversations.turns import MESSAGE_OVERHEAD, ChatMessage, Exchange, Recent, cost, total
+from memories.services.conversations.sizing import MESSAGE_OVERHEAD, ChatMessage, clipped, cost
+from memories.services.conversations.turns import Exchange, Recent, total
 from memories.services.conversations.window import read_lines
 from memories.services.conversations.working import Facts, WorkingMemory
-from memories.services.runtime import get_estimator
 from memories.services.stopwatch import Stopwatch
 
 DEFAULT_BUDGET = 8_000
@@ -27,7 +28,8 @@ RECENT_SHARE = 0.1
 RECALL_SHARE = 0.25
 # In a small budget, working memory may take up to half, so that a few facts still fit.
 FEW_FACTS_TOKENS = 100
-STATE_TURNS = 4
+# Facts and excerpts are ranked against the input and this many messages before it.
+STATE_MESSAGES = 4
 SUMMARY_HEADING = "Summary of the conversation so far:\n"
 
 
@@ -58,12 +60,8 @@ class Context:
     ms: float
 
 
-def context(access: Access, conversation_id: str, **options: Any) -> Context:
-    """The options are the fields of `ContextRequest`. A conversation that doesn't exist yet is empty."""
-    return context_for(access, conversation_id, ContextRequest.parse(**options))
-
-
-def context_for(access: Access, conversation_id: str, request: ContextRequest) -> Context:
+def build_context(access: Access, conversation_id: str, request: ContextRequest) -> Context:
+    """A conversation that doesn't exist yet counts as empty."""
     return _Assembly(access, conversation_id, request).build(request.token_budget)
 
 
@@ -90,7 +88,7 @@ class _Assembly:
         self.conversation = look_up(access, conversation_id, self.user_id)
         self.owner = self.conversation.owner if self.conversation else access.find_owner(self.user_id)
         self.recent = Recent(self.conversation, has_moved_on=bool(request.input))
-        latest = [exchange.messages[0] for exchange in islice(self.recent.newest_first(), STATE_TURNS)]
+        latest = [exchange.messages[0] for exchange in islice(self.recent.newest_first(), STATE_MESSAGES)]
         self.asked = [input_message(request.input)] if request.input else []
         if [{"role": m["role"], "content": m["content"]} for m in latest[:1]] == self.asked:
             self.asked = []  # the caller has already appended it
@@ -122,7 +120,11 @@ class _Assembly:
         )
 
     def _divide(self, room: int, working: WorkingMemory) -> tuple[str, SemanticRecall, list[Exchange]]:
-        """Older turns give way to recall, within its share unless it is clearly relevant."""
+        """Share the room among the summary, recall and the recent turns.
+
+        The latest turn is served first and the summary next. Older turns give way to recall: up to its
+        share, and beyond that for excerpts that are clearly relevant. A cut summary takes what is left over.
+        """
         whole_summary = current_summary(self.conversation) if self.conversation else ""
         latest = self.recent.latest_turn_tokens(int(room * LATEST_TURN_SHARE))
         summary = _summary_block(whole_summary, min(int(room * SUMMARY_SHARE), room - latest))
@@ -145,8 +147,11 @@ class _Assembly:
             return []
         budget = int((room - self.facts.fit(0).tokens) * INSTRUCTIONS_SHARE)
         kept: list[Exchange] = []
-        for line in read_lines(self.conversation, 0, self.conversation.instruction_count):
-            kept += filter(None, [Exchange.of([line]).cut_to(budget - total(kept))])
+        most = min(self.conversation.instruction_count, budget // MESSAGE_OVERHEAD)
+        for line in read_lines(self.conversation, 0, most):
+            if exchange := Exchange.of([line]).cut_to(budget):
+                kept.append(exchange)
+                budget -= exchange.tokens
         return kept
 
     def _history(self, summary: str, exchanges: list[Exchange]) -> History:
@@ -160,5 +165,6 @@ class _Assembly:
 
 
 def _summary_block(summary: str, budget: int) -> str:
-    block = clipped(SUMMARY_HEADING + summary, budget - MESSAGE_OVERHEAD, get_estimator()) if summary else ""
+    """Empty if so little of the summary fits that it would be shorter than its heading."""
+    block = clipped(SUMMARY_HEADING + summary, budget - MESSAGE_OVERHEAD) if summary else ""
     return block if len(block) > 2 * len(SUMMARY_HEADING) or block == SUMMARY_HEADING + summary else ""

@@ -1,4 +1,4 @@
-"""The candidates for one turn's semantic recall, and packing them as facts are packed."""
+"""The recall layer: one turn's candidate excerpts, packed as facts are packed."""
 
 import logging
 from collections.abc import Collection
@@ -12,13 +12,14 @@ from memories.packing import Item, pack
 from memories.search import MIN_SCORE, build_query, state_text
 from memories.services.access import Access
 from memories.services.conversations import outside, recall
+from memories.services.conversations.passages import RECALL_HEADING
 from memories.services.conversations.recall import Recalled
-from memories.services.conversations.turns import MESSAGE_OVERHEAD, ChatMessage, Exchange
+from memories.services.conversations.sizing import MESSAGE_OVERHEAD, ChatMessage
+from memories.services.conversations.turns import Exchange
 from memories.services.runtime import get_encoder, get_estimator
 
 logger = logging.getLogger(__name__)
 
-HEADING = "Excerpts from earlier messages:"
 # Beyond this, more recall is mostly noise, and the recent turns make better use of the room.
 MOST_TOKENS = 2_000
 TYPICAL_TOKENS = 40
@@ -57,15 +58,15 @@ class Excerpts:
     def leave_out(self, texts: Collection[str]) -> None:
         self._found = [(line, item) for line, item in self._found if item.text not in texts]
 
-    def demand(self, turns: list[Exchange], least: int) -> int:
-        """Tokens for every clearly relevant excerpt that `turns` lack, or `least` if others can use them."""
+    def demand(self, turns: list[Exchange], share: int) -> int:
+        """The tokens that recall asks for: its `share`, or more if clearly relevant excerpts need it."""
         estimate = get_estimator()
         costs = [(estimate(line) + 1, item.score) for line, item in self._beside(turns).items()]
         if not costs:
             return 0
-        frame = MESSAGE_OVERHEAD + estimate(HEADING)
+        frame = MESSAGE_OVERHEAD + estimate(RECALL_HEADING)
         clear = sum(cost for cost, score in costs if score >= CLEARLY_RELEVANT)
-        return min(max(frame + clear, least), frame + sum(cost for cost, _ in costs), MOST_TOKENS)
+        return min(max(frame + clear, share), frame + sum(cost for cost, _ in costs), MOST_TOKENS)
 
     def fit(self, turns: list[Exchange], budget: int) -> SemanticRecall:
         lines = self._beside(turns)
@@ -73,7 +74,7 @@ class Excerpts:
             [Item(line, line, item.score) for line, item in lines.items()],
             budget=max(0, min(budget, MOST_TOKENS) - MESSAGE_OVERHEAD),
             limit=None,
-            heading=HEADING,
+            heading=RECALL_HEADING,
             estimate=get_estimator(),
         )
         items = [lines[item.id] for item in packed.selected]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from memories import limits
 from memories.errors import InvalidInput
@@ -11,14 +11,19 @@ from memories.judges.base import Usage
 from memories.models.conversations import Message
 from memories.services import waiting
 from memories.services.access import Access
-from memories.services.conversations.appending import INSTRUCTING_ROLES, Delivery
+from memories.services.conversations.appending import Delivery
 from memories.services.conversations.capture import Captured
 from memories.services.conversations.chat import configured_model
 from memories.services.conversations.content import is_text, text_of
-from memories.services.conversations.context import context_for, input_message
-from memories.services.conversations.inputs import ContextRequest, GenerateRequest, NewMessage
+from memories.services.conversations.context import build_context, input_message
+from memories.services.conversations.inputs import (
+    INSTRUCTING_ROLES,
+    ContextRequest,
+    GenerateRequest,
+    NewMessage,
+)
 from memories.services.conversations.reading import StoredMessage
-from memories.services.conversations.turns import ChatMessage
+from memories.services.conversations.sizing import ChatMessage
 from memories.services.runtime import get_estimator
 
 if TYPE_CHECKING:
@@ -49,7 +54,7 @@ class Generation:
         wanted = ContextRequest(
             user_id=request.user_id, input=request.input, token_budget=request.token_budget
         )
-        self._context = context_for(access, conversation_id, wanted)
+        self._context = build_context(access, conversation_id, wanted)
         asked = input_message(request.input)
         if [message["content"] for message in self._context.messages[-1:]] != [asked["content"]]:
             raise InvalidInput("token_budget: too small to hold the input.")
@@ -72,7 +77,7 @@ class Generation:
         opening = [*takewhile(lambda message: message["role"] in INSTRUCTING_ROLES, messages)]
         system = "\n\n".join(text_of(message["content"]) for message in opening)
         said = [*map(_for_chat, messages[len(opening) :])]
-        said = [message for message in said if message["content"] or len(message) > 2]
+        said = [message for message in said if _is_sendable(message)]
         return [{"role": "system", "content": system}, *said] if system else said
 
     def _store(self, completion: "Completion") -> Generated:
@@ -93,18 +98,20 @@ class Generation:
         )
 
 
-def generate(access: Access, conversation_id: str, input: Any, **options: Any) -> Generated:
-    """The options are the fields of `GenerateRequest`."""
-    return Generation(access, conversation_id, GenerateRequest.parse(input=input, **options)).whole()
-
-
 def _for_chat(message: ChatMessage) -> ChatMessage:
-    """Without what Chat Completions refuses: other protocols' parts and free-form names."""
+    """Without what Chat Completions refuses: other protocols' parts, calls without ids, and names."""
     content = message["content"] or ""
     if isinstance(content, list):
         known = [part for part in content if is_text(part) or str(part.get("type")) in CHAT_PARTS]
         parts = [{"type": "text", "text": part["text"]} if is_text(part) else part for part in known]
         content = text_of(parts) if all(map(is_text, parts)) else parts
     role = Message.Role.SYSTEM.value if message["role"] in INSTRUCTING_ROLES else message["role"]
-    tools: ChatMessage = {name: message[name] for name in ("tool_calls", "tool_call_id") if name in message}
-    return {"role": role, "content": content, **tools}
+    calls = [call for call in message.get("tool_calls", ()) if call.get("id")]
+    tools = {"tool_calls": calls, "tool_call_id": message.get("tool_call_id")}
+    return {"role": role, "content": content} | {name: value for name, value in tools.items() if value}
+
+
+def _is_sendable(message: ChatMessage) -> bool:
+    if message["role"] == Message.Role.TOOL:
+        return "tool_call_id" in message
+    return bool(message["content"]) or "tool_calls" in message

@@ -34,6 +34,7 @@ def _says_something(content: Any) -> Any:
 
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
+INSTRUCTING_ROLES = ("system", "developer")
 Content = Annotated[str | list[dict[str, Any]], bounded_json(limits.MESSAGE_BYTES)]
 ToolCalls = Annotated[list[dict[str, Any]], bounded_json(limits.MESSAGE_BYTES)]
 

@@ -28,7 +28,7 @@ class Result(NamedTuple):
 
 def search(owner: Owner | None, user_id: str, query: str) -> list[Result]:
     # Imported here so that a deployment without Mem0 doesn't pay for an HTTP client.
-    from memories.mem0 import Mem0
+    from memories.services.mem0 import Mem0
 
     with waiting.FOR_LLM.seat():
         found = Mem0.from_environment().search(query[-QUERY_CHARACTERS:], user_id, RESULTS)

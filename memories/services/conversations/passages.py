@@ -7,9 +7,10 @@ from django.db.models import QuerySet
 from memories.models import Owner
 from memories.models.conversations import Message, Passage, PassageRemoval
 from memories.search import extract, features_version, split_sentences
-from memories.services.conversations.content import is_blank, text_of, usable
+from memories.services.conversations.content import at_both_ends, is_blank, text_of, without_withheld
 from memories.services.runtime import get_encoder
 
+RECALL_HEADING = "Excerpts from earlier messages:"
 WHOLE_CHARACTERS = 1_000
 PART_CHARACTERS = 600
 MOST_PARTS = 64
@@ -22,18 +23,14 @@ def passages_of(message: Message) -> list[Passage]:
     """Unsaved, and without their features."""
     if message.role not in RECALLED_ROLES:
         return []
-    text = text_of(usable(message.content, message.withheld))
+    text = text_of(without_withheld(message.content, message.withheld))
     parts = [text] if len(text) <= WHOLE_CHARACTERS else _parts(text)
     parts = at_both_ends([part for part in parts if not is_blank(part)], MOST_PARTS)
     return [Passage(message=message, part=number, text=part) for number, part in enumerate(parts)]
 
 
-def at_both_ends(items: list[str], most: int) -> list[str]:
-    """People make their point before or after what they paste."""
-    return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
-
-
 def _parts(text: str) -> list[str]:
+    """Runs of whole sentences. Only a sentence that is too long by itself is split."""
     parts, start, end = [], 0, 0
     for sentence in split_sentences(text):
         stop = text.index(sentence, end) + len(sentence)

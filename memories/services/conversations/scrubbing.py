@@ -20,10 +20,11 @@ from memories.services.change import Change, in_chunks
 from memories.services.conversations import capture, content, outside, passages
 from memories.services.conversations.claims import Claim
 from memories.services.conversations.removal import save_after_removal
+from memories.services.conversations.sizing import count_tokens
 from memories.services.conversations.wording import Wording
-from memories.services.runtime import get_estimator
 
-BODY_FIELDS = ("content", "tool_calls", "metadata")
+STRUCTURED_FIELDS = ("content", "tool_calls")
+BODY_FIELDS = (*STRUCTURED_FIELDS, "metadata", "name")
 
 
 class Scrub:
@@ -39,14 +40,15 @@ class Scrub:
             self._survey(owner_pk, Wording(own))
 
     def _survey(self, owner_pk: int, wording: Wording) -> None:
+        """Note the rows that may hold the words, and the replies to the requests among them."""
         turns = set()
         rows = Message.objects.filter(conversation__owner=owner_pk).order_by("pk")
-        for pk, role, *turn, body, calls, metadata in rows.values_list(
-            "pk", "role", "conversation", "turn", *BODY_FIELDS
-        ).iterator():
-            if tuple(turn) in turns or wording.may_be_in([body, calls, metadata]):
+        columns = ("pk", "conversation", "position", "turn", *BODY_FIELDS)
+        for pk, conversation_pk, position, turn, *body in rows.values_list(*columns).iterator():
+            if (conversation_pk, turn) in turns or wording.may_be_in(body):
                 self._messages[owner_pk].append(pk)
-                turns |= {tuple(turn)} if role == Message.Role.USER else set()
+                if position == turn:
+                    turns.add((conversation_pk, turn))
             self._last_read[owner_pk] = pk
         described = Conversation.objects.filter(owner=owner_pk).values_list(
             "pk", "title", "metadata", "summary"
@@ -54,6 +56,7 @@ class Scrub:
         self._conversations[owner_pk] = [pk for pk, *texts in described if wording.may_be_in(texts)]
 
     def apply(self, change: Change, memories: Collection[Memory]) -> None:
+        """Inside the transaction: rewrite what was found, and what was appended since."""
         for own in _by_owner(memories).values():
             owner, wording = own[0].owner, Wording(own)
             changed = self._scrub_messages(owner, wording, own)
@@ -86,21 +89,22 @@ class Scrub:
             for message in Message.objects.filter(pk__in=chunk).order_by("pk"):
                 turn = message.conversation_id, message.turn
                 about = asked[turn]
-                if message.role == Message.Role.USER:
+                if message.position == message.turn:
                     asked[turn] = wording.screen.made_in(content.text_of(message.content))
                 if _scrub(message, wording, about):
                     changed.append(message)
         return changed
 
     def _scrub_conversations(
-        self, change: Change, owner: Owner, wording: Wording, saved: dict[UUID, int], changed: list[Message]
+        self, change: Change, owner: Owner, wording: Wording, lost: dict[UUID, int], changed: list[Message]
     ) -> None:
+        # The position of each conversation's first changed message.
         first = {m.conversation_id: m.position for m in sorted(changed, key=lambda m: -m.position)}
         recent = Q(updated_at__gte=self._started)
         suspects = Q(pk__in={*first, *self._conversations[owner.pk]})
         for conversation in Conversation.objects.filter(recent | suspects, owner=owner):
             conversation.owner = owner
-            conversation.total_tokens -= saved.get(conversation.pk, 0)
+            conversation.total_tokens -= lost.get(conversation.pk, 0)
             is_changed = _redact_fields(conversation, ("title", "metadata"), wording)
             summary = conversation.summary
             if wording.screen.clean(wording.redact(summary)) != summary:
@@ -121,14 +125,17 @@ def _by_owner(memories: Iterable[Memory]) -> dict[int, list[Memory]]:
 def _redact_fields(row: Message | Conversation, names: Iterable[str], wording: Wording) -> bool:
     before = {name: getattr(row, name) for name in names}
     for name, value in before.items():
-        setattr(row, name, content.with_strings(value, wording.redact))
+        setattr(row, name, wording.redact_data(value, is_structure=name in STRUCTURED_FIELDS))
     return any(getattr(row, name) != value for name, value in before.items())
 
 
 def _scrub(message: Message, wording: Wording, about: list[Claim]) -> bool:
-    was_withheld = set(message.withheld)
+    """Return whether it changed. `about` are the forgotten claims made in the request that it answers."""
+    was_withheld, name = set(message.withheld), message.name
     earlier = [s for s in split_sentences(content.text_of(message.content)) if digest(s) in was_withheld]
     is_changed = _redact_fields(message, BODY_FIELDS, wording)
+    if message.name != name:
+        message.name = ""  # chat models refuse the brackets of "[forgotten]" in a name
     caught = [
         s for s in split_sentences(content.text_of(message.content)) if wording.screen.catches(s, about)
     ]
@@ -137,10 +144,10 @@ def _scrub(message: Message, wording: Wording, about: list[Claim]) -> bool:
 
 
 def _save(owner: Owner, messages: list[Message]) -> dict[UUID, int]:
-    """Return how many tokens each conversation lost."""
+    """Save the messages with new passages, and return how many tokens each conversation lost."""
     lost: defaultdict[UUID, int] = defaultdict(int)
     for message in messages:
-        tokens = content.count_tokens(message.content, message.tool_calls, get_estimator())
+        tokens = count_tokens(message.content, message.tool_calls)
         lost[message.conversation_id] += message.tokens - tokens
         message.tokens = tokens
         message.save(update_fields=[*BODY_FIELDS, "withheld", "tokens"])

@@ -1,28 +1,14 @@
-"""Choosing the recent messages that fit a budget, in a form that a chat model accepts."""
+"""The history layer: the recent messages that fit a budget, in a form that a chat model accepts."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
-from memories.models.conversations import Conversation, Message
+from memories.models.conversations import Conversation
 from memories.services.conversations import window
-from memories.services.conversations.content import FORGOTTEN, clipped, count_tokens, text_of, usable
-from memories.services.conversations.window import Line
-from memories.services.runtime import get_estimator
-
-ChatMessage = dict[str, Any]
-
-# What chat formats spend on a message's role and delimiters.
-MESSAGE_OVERHEAD = 4
-
-
-def cost(message: ChatMessage) -> int:
-    estimate = get_estimator()
-    label = estimate(message["name"]) if "name" in message else 0
-    return MESSAGE_OVERHEAD + label + count_tokens(message["content"], message.get("tool_calls"), estimate)
-
-
-def call_ids(tool_calls: list[dict[str, Any]] | None) -> list[str]:
-    return [str(call.get("id")) for call in tool_calls or ()]
+from memories.services.conversations.content import FORGOTTEN, TOOL_CALL, parts_of, without_withheld
+from memories.services.conversations.sizing import ChatMessage, cost, shortened, texts_of
+from memories.services.conversations.window import Line, call_id
 
 
 class Exchange(NamedTuple):
@@ -34,25 +20,31 @@ class Exchange(NamedTuple):
 
     @classmethod
     def of(cls, lines: list[Line]) -> "Exchange":
-        messages = [*map(_chat_message, lines)]
+        return cls._priced(lines, [*map(_chat_message, lines)])
+
+    @classmethod
+    def _priced(cls, lines: list[Line], messages: list[ChatMessage]) -> "Exchange":
         return cls(lines, messages, sum(map(cost, messages)))
 
     @property
     def opens_turn(self) -> bool:
-        return self.lines[0].role == Message.Role.USER or self.lines[0].turn < 0
+        """Before the user first speaks, each exchange is a turn of its own."""
+        return self.lines[0].opens_turn or self.lines[0].turn < 0
 
     def cut_to(self, budget: int) -> "Exchange | None":
-        """With its texts shortened evenly, if that makes it fit."""
+        """With its texts shortened evenly, if that makes it fit and leaves some text."""
         if self.tokens <= budget:
             return self
-        bare = sum(cost(message | {"content": ""}) for message in self.messages)
-        share = (budget - bare) // max(1, sum(bool(line.content) for line in self.lines))
-        texts = [text_of(usable(line.content, line.withheld, FORGOTTEN)) for line in self.lines]
-        cut = [clipped(text, share, get_estimator()) for text in texts]
-        shorter = Exchange.of(
-            [line._replace(content=line.content and t) for line, t in zip(self.lines, cut, strict=True)]
-        )
-        return shorter if shorter.tokens <= budget and any(cut) else None
+        room = budget - self._shortened(0).tokens
+        shorter = self._shortened(room // max(1, self._text_count()))
+        return shorter if shorter.tokens <= budget and shorter._text_count() else None
+
+    def _shortened(self, tokens_each: int) -> "Exchange":
+        messages = [m | {"content": shortened(m["content"], tokens_each)} for m in self.messages]
+        return self._priced(self.lines, messages)
+
+    def _text_count(self) -> int:
+        return sum(len(texts_of(message["content"])) for message in self.messages)
 
 
 def total(exchanges: Iterable[Exchange]) -> int:
@@ -60,36 +52,46 @@ def total(exchanges: Iterable[Exchange]) -> int:
 
 
 def _chat_message(line: Line) -> ChatMessage:
-    message = {"role": line.role, "content": usable(line.content, line.withheld, FORGOTTEN)}
+    message = {"role": line.role, "content": without_withheld(line.content, line.withheld, FORGOTTEN)}
     extras = {"name": line.name, "tool_calls": line.tool_calls, "tool_call_id": line.tool_call_id}
     return message | {name: value for name, value in extras.items() if value}
 
 
-def exchanges_backwards(lines: Iterable[Line], has_moved_on: bool) -> Iterator[Exchange]:
-    """Chat models refuse a result without its call, and a call that the talk went past unanswered."""
-    results: dict[str, Line] = {}
+def _exchanges_backwards(lines: Iterable[Line], has_moved_on: bool) -> Iterator[Exchange]:
+    """Chat models refuse a result without its call, and an unanswered call that other messages follow."""
+    results: defaultdict[str, list[Line]] = defaultdict(list)
     for line in lines:
-        if line.role == Message.Role.TOOL:
-            results.setdefault(line.tool_call_id, line)
+        if answered := line.answered_ids:
+            for id_ in answered:
+                # Of two results with one id the newer counts. Results without ids all count.
+                if not id_ or id_ not in results:
+                    results[id_].append(line)
             continue
-        ids = call_ids(line.tool_calls)
-        if has_moved_on and line.tool_calls:
-            answered = [call for call, id_ in zip(line.tool_calls, ids, strict=True) if id_ in results]
-            line = line._replace(tool_calls=answered)
+        ids = line.call_ids
+        if has_moved_on and ids:
+            line = _with_calls(line, results)
         has_moved_on |= not ids
-        own = sorted((results.pop(id_) for id_ in ids if id_ in results), key=lambda result: result.position)
+        own = {result.position: result for id_ in ids for result in results.pop(id_, ())}
         if line.content is not None or line.tool_calls:
-            yield Exchange.of([line, *own])
+            yield Exchange.of([line, *(own[position] for position in sorted(own))])
+
+
+def _with_calls(line: Line, ids: Collection[str]) -> Line:
+    """The message without its other tool calls."""
+    line = line._replace(tool_calls=[call for call in line.tool_calls or () if call_id(call) in ids])
+    if dropped := [part for part in parts_of(line.content, TOOL_CALL) if call_id(part) not in ids]:
+        return line._replace(content=[part for part in line.content if part not in dropped] or None)
+    return line
 
 
 class Recent:
     """The messages after the summary. It reads only as far back as it is asked to."""
 
     def __init__(self, conversation: Conversation | None, *, has_moved_on: bool) -> None:
+        """`has_moved_on` says that a new message will follow these."""
         self._conversation = conversation
-        self._unread = exchanges_backwards(
-            window.backwards(conversation) if conversation else (), has_moved_on
-        )
+        lines = window.backwards(conversation) if conversation else ()
+        self._unread = _exchanges_backwards(lines, has_moved_on)
         self._read: list[Exchange] = []
 
     def newest_first(self) -> Iterator[Exchange]:

@@ -14,8 +14,10 @@ from memories.models.conversations import Conversation, Message
 from memories.models.lookups import Rows
 from memories.models.prepared import prepared
 from memories.services import shared_cache
+from memories.services.conversations.content import TOOL_CALL, TOOL_RESULT, parts_of
 
 MESSAGES = 48
+OLDER_PER_READ = 200
 LARGEST_SHARED_BYTES = 512 * 1024
 
 
@@ -33,6 +35,26 @@ class Line(NamedTuple):
     tokens: int
     withheld: list[str]
 
+    @property
+    def opens_turn(self) -> bool:
+        return self.position == self.turn
+
+    @property
+    def call_ids(self) -> list[str]:
+        return [*map(call_id, [*(self.tool_calls or ()), *parts_of(self.content, TOOL_CALL)])]
+
+    @property
+    def answered_ids(self) -> list[str]:
+        """The ids of the tool calls whose results it holds."""
+        if self.role == Message.Role.TOOL:
+            return [self.tool_call_id]
+        return [str(part.get("tool_use_id")) for part in parts_of(self.content, TOOL_RESULT)]
+
+
+def call_id(call: dict[str, Any]) -> str:
+    """Empty in formats that give calls no ids, such as Ollama's."""
+    return str(call.get("id") or "")
+
 
 def read_lines(conversation: Conversation, start: int, stop: int) -> list[Line]:
     rows = _between(conversation.owner_id, conversation.public_id, start, stop) if start < stop else []
@@ -48,24 +70,30 @@ def _between(owner_pk: int, public_id: str, start: int, stop: int) -> Rows:
 def backwards(conversation: Conversation) -> Iterator[Line]:
     """The messages that follow the summary and the opening instructions, newest first."""
     yield from reversed(_shared(conversation) or refresh(conversation))
-    first = _first_position(conversation)
-    for stop in range(conversation.message_count - MESSAGES, first, -4 * MESSAGES):
-        yield from reversed(read_lines(conversation, max(first, stop - 4 * MESSAGES), stop))
+    first = first_position(conversation)
+    for stop in range(conversation.message_count - MESSAGES, first, -OLDER_PER_READ):
+        yield from reversed(read_lines(conversation, max(first, stop - OLDER_PER_READ), stop))
 
 
 def refresh(conversation: Conversation) -> list[Line]:
     stop = conversation.message_count
-    lines = read_lines(conversation, max(_first_position(conversation), stop - MESSAGES), stop)
+    lines = read_lines(conversation, max(first_position(conversation), stop - MESSAGES), stop)
     if lines and shared_cache.is_reachable():
         _share(conversation, lines)
     return lines
+
+
+def last_turn(conversation: Conversation) -> int:
+    """The position at which the latest turn starts, or -1 if the user has not spoken."""
+    return max(conversation.messages.order_by("-position").values_list("turn", flat=True)[:1], default=-1)
 
 
 def discard(conversation_pks: Iterable[UUID]) -> None:
     shared_cache.discard([_key(pk) for pk in conversation_pks])
 
 
-def _first_position(conversation: Conversation) -> int:
+def first_position(conversation: Conversation) -> int:
+    """Of the first message after the opening instructions and the summary."""
     return max(conversation.summarised_count, conversation.instruction_count)
 
 

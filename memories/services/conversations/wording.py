@@ -1,26 +1,41 @@
 """Finding a forgotten fact's own words in a text, whatever their case and spacing, and replacing them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from memories.models import Memory, Status
 from memories.search import split_sentences
 from memories.search.words import UNSPACED
 from memories.services.conversations.claims import Claim, Claims, Reader, Screen
-from memories.services.conversations.content import FORGOTTEN, SENTENCE_ENDS, with_sentences, with_strings
+from memories.services.conversations.content import (
+    FORGOTTEN,
+    SENTENCE_ENDS,
+    as_json,
+    parsed_json,
+    with_sentences,
+)
 
 # A fact that is one shorter word, such as "tea", goes only where it is a whole sentence.
 DISTINCTIVE_BYTES = 9
 _LETTER = rf"[^\W{UNSPACED}]"
+
+# A chat model refuses a part or a tool call whose field names, type, ids or tool name were rewritten.
+_STRUCTURES = {"content", "function", "image_url", "source", "file", "input_audio"}
+_IDENTIFYING_FIELDS = {"type", "id", "name", "tool_use_id"}
+_IDENTIFIER = re.compile(r"[\w.-]+", re.A)
+
+Rewrite = Callable[[str], str]
 
 
 class Wording:
     """The words of one user's forgotten facts, and a screen for the sentences that restate them."""
 
     def __init__(self, memories: Iterable[Memory]) -> None:
-        self._reader, self._filed, facts = Reader(), Claims(), Claims()
-        self._unfiled: list[str] = []  # with no content word to find them by
+        self._reader, facts = Reader(), Claims()
+        # Each fact and each of its sentences, filed by content word. Those that have none are unfiled.
+        self._filed = Claims()
+        self._unfiled: list[str] = []
         for memory in memories:
             held = {
                 s: self._reader.content_terms(s) for s in (memory.text.strip(), *split_sentences(memory.text))
@@ -34,10 +49,12 @@ class Wording:
         self.screen = Screen(facts, self._reader)
 
     def may_be_in(self, value: Any) -> bool:
-        def blank_if_suspect(text: str) -> str:
-            return "" if self._suspected_in(text) else text
+        """A quick test of any JSON data, which errs towards yes."""
+        return bool(_with_strings(value, lambda text: "" if self._suspected_in(text) else text) != value)
 
-        return bool(with_strings(value, blank_if_suspect) != value)
+    def redact_data(self, value: Any, *, is_structure: bool = False) -> Any:
+        """Redact any JSON data. A structure, such as a list of parts or tool calls, keeps its shape."""
+        return _with_strings(value, self.redact, is_structure)
 
     def redact(self, text: str) -> str:
         for words in sorted(self._suspected_in(text), key=len, reverse=True):
@@ -47,6 +64,35 @@ class Wording:
     def _suspected_in(self, text: str) -> set[str]:
         filed = {claim.sentence for claim in self._filed.within(self._reader.terms(text))}
         return filed | {words for words in self._unfiled if _bare(words).casefold() in text.casefold()}
+
+
+def _with_strings(value: Any, rewrite: Rewrite, is_structure: bool = False) -> Any:
+    """Rewrite the strings in JSON data, and in the JSON that tool calls and results hold as a string."""
+
+    def rewrite_within(text: str) -> str:
+        text = rewrite(text)
+        parsed = parsed_json(text)
+        rewritten = _walk(parsed, rewrite)
+        return text if rewritten == parsed else as_json(rewritten)
+
+    return _walk(value, rewrite_within, is_structure)
+
+
+def _walk(value: Any, rewrite: Rewrite, is_structure: bool = False) -> Any:
+    if isinstance(value, list):
+        return [_walk(item, rewrite, is_structure) for item in value]
+    if not isinstance(value, dict):
+        return rewrite(value) if isinstance(value, str) else value
+    if not is_structure:
+        return {rewrite(key): _walk(item, rewrite) for key, item in value.items()}
+    return {
+        key: item if _identifies(key, item) else _walk(item, rewrite, key in _STRUCTURES)
+        for key, item in value.items()
+    }
+
+
+def _identifies(field: str, value: Any) -> bool:
+    return field in _IDENTIFYING_FIELDS and isinstance(value, str) and bool(_IDENTIFIER.fullmatch(value))
 
 
 def _is_worth_finding(words: str, fact: str) -> bool:

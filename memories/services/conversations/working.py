@@ -8,7 +8,7 @@ from django.utils import timezone
 from memories.models import Memory, Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.services.access import Access
-from memories.services.conversations.turns import MESSAGE_OVERHEAD
+from memories.services.conversations.sizing import MESSAGE_OVERHEAD
 from memories.services.facts import Fact
 from memories.services.index_cache import Shelf, opened
 from memories.services.inputs import SelectRequest

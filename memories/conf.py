@@ -25,6 +25,7 @@ class Config:
     llm_api_key: str = ""
     summary_model: str = ""
     mem0_recall: bool = False
+    mem0_space: str = "default"
 
 
 @cache

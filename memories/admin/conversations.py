@@ -10,10 +10,10 @@ from django.utils.text import Truncator
 
 from memories.admin.scoping import ScopedAdmin, SpaceFilter
 from memories.models.conversations import Conversation, Message
-from memories.services.conversations.content import readable
-from memories.services.conversations.reading import matching
-from memories.services.conversations.removal import delete_conversations
-from memories.services.conversations.retired import current_summary
+from memories.services.conversations.history.reading import matching
+from memories.services.conversations.history.removal import delete_conversations
+from memories.services.conversations.messages.content import readable
+from memories.services.conversations.suppression.retired import current_summary
 
 Chosen = QuerySet[Conversation]
 

@@ -7,9 +7,9 @@ from ninja import Query, Router
 
 from memories.api.edge import Error, ErrorDetail, Request, query_of, replies, reply
 from memories.errors import JevMemoryError, StorageError
-from memories.services.conversations import appending, reading, removal
 from memories.services.conversations.context import Context, build_context
 from memories.services.conversations.generating import Generated, Generation
+from memories.services.conversations.history import appending, reading, removal
 from memories.services.conversations.inputs import (
     AppendRequest,
     ContextRequest,

@@ -10,7 +10,7 @@ from memories.dashboard.shell import given, link, page, parsed, show
 from memories.services.console import browsing, history
 from memories.services.console.browsing import Browse
 from memories.services.console.focus import Focus
-from memories.services.conversations.transcript import page_holding
+from memories.services.conversations.history.transcript import page_holding
 
 # Filters that come from links elsewhere, and so have no control of their own.
 CARRIED = ["source", "day", "score", "low", "high"]

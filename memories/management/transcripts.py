@@ -4,14 +4,14 @@ from memories.errors import InvalidInput, NotFound
 from memories.management.base import printable
 from memories.models.conversations import Conversation
 from memories.services.access import Access
-from memories.services.conversations.content import readable
-from memories.services.conversations.inputs import Named
-from memories.services.conversations.reading import (
+from memories.services.conversations.history.reading import (
     NO_SUCH_CONVERSATION,
     StoredMessage,
     message_snapshot,
     visible_conversations,
 )
+from memories.services.conversations.inputs import Named
+from memories.services.conversations.messages.content import readable
 
 
 def resolve(access: Access, conversation_id: str) -> Conversation:

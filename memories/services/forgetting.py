@@ -13,8 +13,8 @@ from memories.models.memory import LINKS
 from memories.services import traces
 from memories.services.access import Access
 from memories.services.change import Change, in_chunks, lock_owner
-from memories.services.conversations import window
-from memories.services.conversations.scrubbing import Scrub
+from memories.services.conversations.messages import window
+from memories.services.conversations.suppression.scrubbing import Scrub
 from memories.services.curation import in_batches
 from memories.services.inputs import ForUser
 from memories.services.lessons import corrections_changed

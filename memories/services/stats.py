@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q, Sum
 
 from memories.services.access import Access
-from memories.services.conversations.reading import visible_conversations
+from memories.services.conversations.history.reading import visible_conversations
 from memories.services.reading import FactCounts, count_facts
 
 

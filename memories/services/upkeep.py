@@ -11,8 +11,8 @@ from memories.search import extract, features_version
 from memories.services import jobs, traces
 from memories.services.access import Access
 from memories.services.change import Change
-from memories.services.conversations import passages
-from memories.services.conversations.removal import delete_idle
+from memories.services.conversations.history.removal import delete_idle
+from memories.services.conversations.recall import passages
 from memories.services.curation import apply_to_all, in_batches
 from memories.services.editing import evict_if_expired
 from memories.services.residue import leave_no_copy

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from memories.models import Memory
 from memories.search import split_sentences
 from memories.services import jobs
-from memories.services.conversations.content import FORGOTTEN
-from memories.services.conversations.wording import Wording
+from memories.services.conversations.messages.content import FORGOTTEN
+from memories.services.conversations.suppression.wording import Wording
 from tests.conversations.chat import (
     Chat,
     assistant,

@@ -158,6 +158,13 @@ def test_mem0_is_asked_only_when_switched_on_and_then_needs_its_key(chat, mem0, 
     assert refusal(chat.post("context", input=ASKED)) == (503, "CONFIG_ERROR")
 
 
+def test_mem0_serves_one_space(chat, new_agent, mem0, configure):
+    elsewhere = Chat(new_agent("other"))
+    assert elsewhere.recalled(ASKED) == mem0.requests == []
+    configure(JEVMEMORY_MEM0_SPACE="other")
+    assert (len(elsewhere.recalled(ASKED)), len(chat.recalled(ASKED))) == (1, 0)
+
+
 def test_mem0_does_not_bring_back_its_copy_of_a_forgotten_fact(agent, chat, mem0):
     fact = agent.store("Takes the ferry to Harwich monthly.")
     ok(agent.delete(f"/memories/{fact['id']}"))

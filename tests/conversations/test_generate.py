@@ -67,6 +67,10 @@ def test_an_input_that_does_not_fit_is_refused(chat, llm):
     assert llm.requests == []
 
 
+def test_an_input_that_no_chat_model_takes_is_refused(chat, llm):
+    assert refusal(chat.post("generate", input=[{"type": "reasoning"}])) == (422, "INVALID_INPUT")
+
+
 def test_the_model_is_sent_no_credential_and_only_what_chat_completions_takes(chat, llm):
     sealed = {"type": "reasoning", "encrypted_content": "gAAAA"}
     chat.append(

@@ -10,16 +10,16 @@ from memories.conf import config
 from memories.errors import ConfigError, InvalidInput, JevMemoryError
 from memories.management import base, transcripts
 from memories.services.access import Access
-from memories.services.conversations.chat import CONFIGURED, PROVIDERS, model_from
+from memories.services.conversations.chat_model import CONFIGURED, PROVIDERS, model_from
 from memories.services.conversations.generating import Generated, Generation
-from memories.services.conversations.inputs import GenerateRequest
-from memories.services.conversations.reading import (
+from memories.services.conversations.history.reading import (
     conversation_snapshot,
     conversations_of,
     look_up,
     visible_conversations,
 )
-from memories.services.conversations.removal import delete_conversations
+from memories.services.conversations.history.removal import delete_conversations
+from memories.services.conversations.inputs import GenerateRequest
 from memories.services.conversations.summaries import summarise
 from memories.services.facts import to_json
 from memories.services.inputs import ForUser

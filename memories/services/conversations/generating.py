@@ -11,25 +11,25 @@ from memories.judges.base import Usage
 from memories.models.conversations import Message
 from memories.services import waiting
 from memories.services.access import Access
-from memories.services.conversations.appending import Delivery
-from memories.services.conversations.capture import Captured
-from memories.services.conversations.chat import configured_model
-from memories.services.conversations.content import is_text, text_of
+from memories.services.conversations.chat_model import configured_model
 from memories.services.conversations.context import build_context, input_message
+from memories.services.conversations.history.appending import Delivery
+from memories.services.conversations.history.capture import Captured
+from memories.services.conversations.history.reading import StoredMessage
 from memories.services.conversations.inputs import (
     INSTRUCTING_ROLES,
     ContextRequest,
     GenerateRequest,
     NewMessage,
 )
-from memories.services.conversations.reading import StoredMessage
-from memories.services.conversations.sizing import ChatMessage
+from memories.services.conversations.messages.content import is_text, text_of
+from memories.services.conversations.messages.sizing import ChatMessage
 from memories.services.runtime import get_estimator
 
 if TYPE_CHECKING:
     from memories.llm import ChatModel, Completion
 
-CHAT_PARTS = {"image_url", "input_audio", "file"}
+CHAT_PARTS = ("image_url", "input_audio", "file")
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,13 @@ class Generation:
     ) -> None:
         self._delivery = Delivery(access, conversation_id, request)
         self._model, self._temperature = model or configured_model(request.model), request.temperature
+        asked = input_message(request.input)
+        if not _is_sendable(_for_chat(asked)):
+            raise InvalidInput(f"input: needs text or a part of type {', '.join(CHAT_PARTS)}.")
         wanted = ContextRequest(
             user_id=request.user_id, input=request.input, token_budget=request.token_budget
         )
         self._context = build_context(access, conversation_id, wanted)
-        asked = input_message(request.input)
         if [message["content"] for message in self._context.messages[-1:]] != [asked["content"]]:
             raise InvalidInput("token_budget: too small to hold the input.")
         self._delivery.add([NewMessage(role="user", content=request.input)], capturing=request.capture)
@@ -102,7 +104,7 @@ def _for_chat(message: ChatMessage) -> ChatMessage:
     """Without what Chat Completions refuses: other protocols' parts, calls without ids, and names."""
     content = message["content"] or ""
     if isinstance(content, list):
-        known = [part for part in content if is_text(part) or str(part.get("type")) in CHAT_PARTS]
+        known = [part for part in content if is_text(part) or part.get("type") in CHAT_PARTS]
         parts = [{"type": "text", "text": part["text"]} if is_text(part) else part for part in known]
         content = text_of(parts) if all(map(is_text, parts)) else parts
     role = Message.Role.SYSTEM.value if message["role"] in INSTRUCTING_ROLES else message["role"]

@@ -17,8 +17,8 @@ from memories.search import split_sentences
 from memories.services import write
 from memories.services.access import Access
 from memories.services.change import Change, in_chunks
-from memories.services.conversations.content import at_both_ends, text_of
-from memories.services.conversations.passages import RECALL_HEADING
+from memories.services.conversations.messages.content import at_both_ends, text_of
+from memories.services.conversations.recall.passages import RECALL_HEADING
 from memories.services.facts import Fact
 from memories.services.inputs import Candidate
 from memories.services.lessons import corrections_changed

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Any
 
-from memories.services.conversations.content import (
+from memories.services.conversations.messages.content import (
     TOOL_CALL,
     TOOL_RESULT,
     as_json,

@@ -14,14 +14,17 @@ from memories.models import Owner
 from memories.models.conversations import Capture, Conversation, Message, Passage
 from memories.services.access import Access
 from memories.services.change import Change, changing
-from memories.services.conversations import capture, passages, summaries, window
-from memories.services.conversations.reading import (
+from memories.services.conversations import summaries
+from memories.services.conversations.history import capture
+from memories.services.conversations.history.reading import (
     NO_SUCH_CONVERSATION,
     StoredMessage,
     find_conversation,
     message_snapshot,
     visible_conversations,
 )
+from memories.services.conversations.messages import window
+from memories.services.conversations.recall import passages
 from memories.services.residue import leave_no_copy
 
 CONVERSATIONS_PER_TRANSACTION = 50

@@ -8,8 +8,8 @@ from memories.errors import NotFound
 from memories.models import Memory
 from memories.models.conversations import Capture, Conversation, Message
 from memories.services.access import Access
-from memories.services.conversations.content import readable
-from memories.services.conversations.reading import NO_SUCH_CONVERSATION, visible_conversations
+from memories.services.conversations.history.reading import NO_SUCH_CONVERSATION, visible_conversations
+from memories.services.conversations.messages.content import readable
 
 MESSAGES_PER_PAGE = 50
 

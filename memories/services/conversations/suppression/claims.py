@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memories.search import split_sentences
 from memories.search.words import is_content, split_words, terms
-from memories.services.conversations.content import with_sentences
+from memories.services.conversations.messages.content import with_sentences
 
 # Under five terms this is all of them, so that "my favourite colour is teal" doesn't restate "... is ochre".
 RESTATING_SHARE = 0.8
@@ -22,11 +22,12 @@ class Claim(NamedTuple):
 
     sentence: str
     terms: frozenset[int]
-    telling: frozenset[int]  # the terms that set it apart from its successor
-    successor: str  # its wording, which may name the old value and yet is current
+    telling: frozenset[int]  # the terms that its successor lacks
+    successor: str  # the wording of the fact that replaced it, which may name the old value and must stay
 
     @property
     def needed(self) -> int:
+        """How many of its terms a restatement holds."""
         return math.ceil(RESTATING_SHARE * len(self.terms))
 
     def is_restated_by(self, sentence: str, held: frozenset[int]) -> bool:
@@ -42,7 +43,7 @@ class Claim(NamedTuple):
         return is_close and not self._is_succeeded_by(sentence)
 
     def _is_succeeded_by(self, sentence: str) -> bool:
-        # In a summary, a sentence follows its speaker.
+        # Not equality, since a summary puts the speaker before the sentence.
         return bool(self.successor) and wording_of(sentence).endswith(self.successor)
 
 
@@ -75,7 +76,7 @@ def wording_of(text: str) -> str:
 
 
 class Claims:
-    """Claims filed under so few of their terms that any restatement must still hold one."""
+    """An index of claims by term. Each is filed under just enough terms that any restatement holds one."""
 
     def __init__(self) -> None:
         self._filed: defaultdict[int, dict[tuple[str, int], Claim]] = defaultdict(dict)
@@ -117,6 +118,7 @@ class Screen:
         self._reader = reader or Reader()
 
     def made_in(self, text: str) -> list[Claim]:
+        """The claims that the text restates."""
         if not self.claims or not text:
             return []
         return [claim for sentence in split_sentences(text) for claim in self._restated_by(sentence)]

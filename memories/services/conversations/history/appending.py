@@ -13,7 +13,9 @@ from memories.screening import mask_secrets
 from memories.services import shared_cache
 from memories.services.access import Access
 from memories.services.change import Change, changing, in_chunks
-from memories.services.conversations import capture, content, masking, passages, summaries, window
+from memories.services.conversations import summaries
+from memories.services.conversations.history import capture
+from memories.services.conversations.history.reading import StoredMessage, message_snapshot, named
 from memories.services.conversations.inputs import (
     INSTRUCTING_ROLES,
     AppendRequest,
@@ -22,8 +24,9 @@ from memories.services.conversations.inputs import (
     Named,
     NewMessage,
 )
-from memories.services.conversations.reading import StoredMessage, message_snapshot, named
-from memories.services.conversations.sizing import count_tokens
+from memories.services.conversations.messages import content, masking, window
+from memories.services.conversations.messages.sizing import count_tokens
+from memories.services.conversations.recall import passages
 from memories.services.editing import refuse_secrets
 
 

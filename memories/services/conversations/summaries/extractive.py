@@ -7,7 +7,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from memories.search.words import split_words
-from memories.services.conversations.claims import Reader
+from memories.services.conversations.suppression.claims import Reader
 from memories.tokens import TokenEstimator
 
 # What the user says of themselves matters later; questions and the other side's pleasantries seldom do.

@@ -1,4 +1,4 @@
-"""Working memory: a user's pins, keyed profile and the facts that fit this turn."""
+"""The working memory layer: a user's pins, keyed profile and the facts that fit this turn."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +8,7 @@ from django.utils import timezone
 from memories.models import Memory, Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.services.access import Access
-from memories.services.conversations.sizing import MESSAGE_OVERHEAD
+from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD
 from memories.services.facts import Fact
 from memories.services.index_cache import Shelf, opened
 from memories.services.inputs import SelectRequest

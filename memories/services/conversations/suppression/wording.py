@@ -7,14 +7,14 @@ from typing import Any
 from memories.models import Memory, Status
 from memories.search import split_sentences
 from memories.search.words import UNSPACED
-from memories.services.conversations.claims import Claim, Claims, Reader, Screen
-from memories.services.conversations.content import (
+from memories.services.conversations.messages.content import (
     FORGOTTEN,
     SENTENCE_ENDS,
     as_json,
     parsed_json,
     with_sentences,
 )
+from memories.services.conversations.suppression.claims import Claim, Claims, Reader, Screen
 
 # A fact that is one shorter word, such as "tea", goes only where it is a whole sentence.
 DISTINCTIVE_BYTES = 9

@@ -14,8 +14,8 @@ from memories.models.lookups import Rows
 from memories.models.prepared import prepared
 from memories.services.access import Access
 from memories.services.conversations.inputs import ConversationsRequest, HistoryRequest, Named, Role
-from memories.services.conversations.retired import current_summary
 from memories.services.conversations.summaries import live_tokens
+from memories.services.conversations.suppression.retired import current_summary
 from memories.services.inputs import ForUser
 
 NO_SUCH_CONVERSATION = "No such conversation."

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from memories.models.conversations import Conversation, Message
-from memories.services.conversations.window import call_id, first_position, last_turn
+from memories.services.conversations.messages.window import call_id, first_position, last_turn
 
 # This much of the threshold stays unsummarised.
 KEPT_SHARE = 0.3

@@ -4,18 +4,17 @@ import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from memories.conf import config
 from memories.errors import ConfigError, Unavailable
 from memories.models import Owner
 from memories.models.conversations import Message
 from memories.packing import Item, pack
 from memories.search import MIN_SCORE, build_query, state_text
 from memories.services.access import Access
-from memories.services.conversations import outside, recall
-from memories.services.conversations.passages import RECALL_HEADING
-from memories.services.conversations.recall import Recalled
-from memories.services.conversations.sizing import MESSAGE_OVERHEAD, ChatMessage
-from memories.services.conversations.turns import Exchange
+from memories.services.conversations.context.recent_turns import Exchange
+from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD, ChatMessage
+from memories.services.conversations.recall import mem0
+from memories.services.conversations.recall.index import Recalled, earlier_messages
+from memories.services.conversations.recall.passages import RECALL_HEADING
 from memories.services.runtime import get_encoder, get_estimator
 
 logger = logging.getLogger(__name__)
@@ -50,8 +49,8 @@ class Excerpts:
         if owner is not None and owner.messages_revision:
             limit = min(budget, MOST_TOKENS) // TYPICAL_TOKENS + SPARE_HITS
             query = build_query(get_encoder(), state)
-            found = recall.earlier_messages(owner, query, limit, MIN_SCORE if floor is None else floor)
-        if config().mem0_recall:
+            found = earlier_messages(owner, query, limit, MIN_SCORE if floor is None else floor)
+        if mem0.serves(access.space):
             found += self._from_mem0(user_id, owner, state)
         self._found = [(item.line, item) for item in found]
 
@@ -92,7 +91,7 @@ class Excerpts:
     def _from_mem0(self, user_id: str, owner: Owner | None, state: list[ChatMessage]) -> list[Recalled]:
         requests = [message for message in state if message["role"] == Message.Role.USER]
         try:
-            return recall.from_mem0(owner, outside.search(owner, user_id, state_text(requests[-1:])))
+            return mem0.search(owner, user_id, state_text(requests[-1:]))
         except ConfigError:
             raise
         except Unavailable as error:

@@ -6,16 +6,16 @@ from typing import Any
 
 from memories.models.conversations import Message
 from memories.services.access import Access
-from memories.services.conversations.content import text_of
-from memories.services.conversations.excerpts import Excerpts, SemanticRecall
+from memories.services.conversations.context.recent_turns import Exchange, Recent, total
+from memories.services.conversations.context.semantic_recall import Excerpts, SemanticRecall
+from memories.services.conversations.context.working_memory import Facts, WorkingMemory
+from memories.services.conversations.history.reading import look_up
 from memories.services.conversations.inputs import ContextRequest
-from memories.services.conversations.masking import masked
-from memories.services.conversations.reading import look_up
-from memories.services.conversations.retired import current_summary
-from memories.services.conversations.sizing import MESSAGE_OVERHEAD, ChatMessage, clipped, cost
-from memories.services.conversations.turns import Exchange, Recent, total
-from memories.services.conversations.window import read_lines
-from memories.services.conversations.working import Facts, WorkingMemory
+from memories.services.conversations.messages.content import text_of
+from memories.services.conversations.messages.masking import masked
+from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD, ChatMessage, clipped, cost
+from memories.services.conversations.messages.window import read_lines
+from memories.services.conversations.suppression.retired import current_summary
 from memories.services.stopwatch import Stopwatch
 
 DEFAULT_BUDGET = 8_000

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from memories.screening import find_secret, mask_secrets
-from memories.services.conversations.content import as_json, parsed_json
+from memories.services.conversations.messages.content import as_json, parsed_json
 
 # Random bytes can look like a credential, and masking them would ruin an image or sealed reasoning.
 _BINARY_FIELDS = {"encrypted_content", "signature", "data", "file_data", "url", "image_url"}

@@ -17,11 +17,13 @@ from memories.models.conversations import Capture, Conversation, Message, Passag
 from memories.models.fields import digest
 from memories.search import split_sentences
 from memories.services.change import Change, in_chunks
-from memories.services.conversations import capture, content, outside, passages
-from memories.services.conversations.claims import Claim
-from memories.services.conversations.removal import save_after_removal
-from memories.services.conversations.sizing import count_tokens
-from memories.services.conversations.wording import Wording
+from memories.services.conversations.history import capture
+from memories.services.conversations.history.removal import save_after_removal
+from memories.services.conversations.messages import content
+from memories.services.conversations.messages.sizing import count_tokens
+from memories.services.conversations.recall import mem0, passages
+from memories.services.conversations.suppression.claims import Claim
+from memories.services.conversations.suppression.wording import Wording
 
 STRUCTURED_FIELDS = ("content", "tool_calls")
 BODY_FIELDS = (*STRUCTURED_FIELDS, "metadata", "name")
@@ -68,7 +70,7 @@ class Scrub:
                 capture.drop_rejected(change, stale)
             self._scrub_conversations(change, owner, wording, _save(owner, changed), changed)
             self._rewritten += [message.pk for message in changed]
-            outside.remember_forgotten(owner, own)
+            mem0.block_copies(change.access.space, own)
 
     def finish(self) -> None:
         """After the transaction: encode what is left of the messages."""

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from memories.models.conversations import Conversation
-from memories.services.conversations import window
-from memories.services.conversations.content import FORGOTTEN, TOOL_CALL, parts_of, without_withheld
-from memories.services.conversations.sizing import ChatMessage, cost, shortened, texts_of
-from memories.services.conversations.window import Line, call_id
+from memories.services.conversations.messages import window
+from memories.services.conversations.messages.content import FORGOTTEN, TOOL_CALL, parts_of, without_withheld
+from memories.services.conversations.messages.sizing import ChatMessage, cost, shortened, texts_of
+from memories.services.conversations.messages.window import Line, call_id
 
 
 class Exchange(NamedTuple):

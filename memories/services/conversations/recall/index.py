@@ -13,11 +13,10 @@ from memories.models import Owner
 from memories.models.conversations import Message, Passage, PassageRemoval
 from memories.search import Entry, Index, Query
 from memories.search.features import parse, term_hashes
-from memories.services.conversations.claims import Screen
-from memories.services.conversations.content import is_blank
-from memories.services.conversations.outside import Result
-from memories.services.conversations.passages import MOST_PARTS, indexed_text
-from memories.services.conversations.retired import open_retired
+from memories.services.conversations.messages.content import is_blank
+from memories.services.conversations.recall.passages import MOST_PARTS, indexed_text
+from memories.services.conversations.suppression.claims import Screen
+from memories.services.conversations.suppression.retired import open_retired
 from memories.services.index_cache import Shelf, opened
 from memories.services.store import current_features
 
@@ -44,6 +43,8 @@ class Recalled:
 
 
 class Held(NamedTuple):
+    """A passage in memory, with the hashes of its terms."""
+
     conversation_id: str
     message_id: str
     position: int
@@ -56,6 +57,8 @@ class Held(NamedTuple):
 
 
 class Passages(Shelf):
+    """The index of one user's passages, across all their conversations."""
+
     def __init__(self) -> None:
         super().__init__()
         self.index = Index()
@@ -84,7 +87,7 @@ class Passages(Shelf):
             self._last_pk = chunk[-1][0]
 
     def request_before(self, held: Held) -> list[Held]:
-        """The user's message that this one answers."""
+        """The passages of the user's message that this one answers."""
         is_reply = held.role != Message.Role.USER
         return [*self._requests.get((held.conversation_id, held.turn), {}).values()] if is_reply else []
 
@@ -117,27 +120,24 @@ def earlier_messages(owner: Owner, query: Query, limit: int, min_score: float) -
         screen = Screen(retired.claims)
         texts = [_screened(held, asked, screen) for (held, _), asked in zip(found, requests, strict=True)]
     return [
-        Recalled(
-            "conversation", h.message_id, h.conversation_id, h.role, h.name or None, text, h.timestamp, s
-        )
-        for (h, s), text in zip(found, texts, strict=True)
-        if text is h.text or not is_blank(text)
+        _recalled(held, text, score)
+        for (held, score), text in zip(found, texts, strict=True)
+        if not is_blank(text)
     ]
 
 
+def _recalled(held: Held, text: str, score: float) -> Recalled:
+    said_by = held.role, held.name or None
+    return Recalled(
+        "conversation", held.message_id, held.conversation_id, *said_by, text, held.timestamp, score
+    )
+
+
 def _screened(held: Held, request: list[Held], screen: Screen) -> str:
+    """Splitting into sentences is slow, so the stored terms first rule out most passages."""
+
     def is_suspect(passage: Held) -> bool:
         return bool(screen.claims and screen.claims.within(term_hashes(passage.terms)))
 
     about = [claim for passage in request if is_suspect(passage) for claim in screen.made_in(passage.text)]
     return screen.clean(held.text, about) if about or is_suspect(held) else held.text
-
-
-def from_mem0(owner: Owner | None, results: list[Result]) -> list[Recalled]:
-    if owner is not None:
-        with open_retired(owner) as retired:
-            screen = Screen(retired.claims)
-            results = [result._replace(text=screen.clean(result.text)) for result in results]
-    return [
-        Recalled("mem0", r.id, None, None, None, r.text, r.created_at, r.score) for r in results if r.text
-    ]

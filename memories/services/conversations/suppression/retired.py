@@ -16,7 +16,7 @@ from django.utils import timezone
 from memories.models import Memory, Owner, Status
 from memories.models.conversations import Capture, Conversation
 from memories.services.change import in_chunks
-from memories.services.conversations.claims import Claim, Claims, Reader, Screen
+from memories.services.conversations.suppression.claims import Claim, Claims, Reader, Screen
 from memories.services.index_cache import Shelf, opened
 
 BYTES_PER_FACT = 2_500
@@ -24,6 +24,8 @@ COLUMNS = ("id", "revision", "text", "status", "pinned", "expires_at", "supersed
 
 
 class Retired(Shelf):
+    """Their claims, and those of the active facts that will expire."""
+
     def __init__(self) -> None:
         super().__init__()
         self.claims = Claims()
@@ -60,13 +62,17 @@ class Retired(Shelf):
         self._next_expiry = min((expiry for expiry, _ in self._expiring.values()), default=None)
 
     def summarised_in(self, conversation: Conversation) -> list[Claim]:
-        """The claims that its summary may put in other words."""
+        """The claims that its summary may put in other words, which are looked for more loosely.
+
+        They are those captured from the conversation and, for a model's summary, those superseded since.
+        """
         ids = [*self._captured_in.get(conversation.pk, ())]
         if conversation.summary_writer != Conversation.VERBATIM:
             ids += [id_ for id_, at in self._superseded_at.items() if at > conversation.summary_revision]
         return [claim for id_ in ids for claim in self.claims.of_fact.get(id_, ())]
 
     def _hold(self, row: Any, reader: Reader) -> bool:
+        """Return whether the fact is evicted or has an expiry."""
         self._release(str(row.id))
         if row.status == Status.EVICTED:
             self.claims.put(str(row.id), reader.claims(row.text, row.superseded_by__text or ""))

@@ -1,0 +1,1 @@
+"""The stored conversations: appending, capturing facts, reading and removing."""

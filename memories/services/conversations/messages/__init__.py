@@ -1,0 +1,1 @@
+"""What every other part needs of a message: its content, its masking, its size and quick reads of it."""

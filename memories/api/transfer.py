@@ -8,6 +8,7 @@ from pydantic import Field
 
 from memories.api.edge import Request, query_of, replies, reply
 from memories.errors import InvalidInput
+from memories.formats.reading import Document
 from memories.services import transfer
 from memories.services.inputs import Phrase
 
@@ -34,23 +35,37 @@ class ImportRequest(transfer.ImportOptions):
 def import_file(request: Request, query: Query[ImportRequest]) -> HttpResponse:
     """Import the body, or the form's `file`. Its content decides the format."""
     request.auth.require_write()
-    transfer.check_size(request.headers.get("Content-Length"))
-    stream, fields = _upload(request)
-    options = ImportRequest.parse(**fields | query_of(request))
-    document = transfer.read_file(stream, options.name, options)
+    declared = request.headers.get("Content-Length", "")
+    size = int(declared[:20]) if declared.isdecimal() else 0
+    transfer.check_size(size)
+    if request.content_type == "multipart/form-data":
+        options, document = _read_form(request)
+    else:
+        options, document = _read_body(request, size)
     if options.background:
         return reply(transfer.start_import(request.auth, document, options), 202)
     return reply(transfer.import_document(request.auth, document, options))
 
 
-def _upload(request: Request) -> tuple[IO[bytes], dict[str, Any]]:
-    if request.content_type != "multipart/form-data":
-        return cast(IO[bytes], request), {}
+def _read_body(request: Request, size: int) -> tuple[ImportRequest, Document]:
+    """A WSGI server hands over a broken upload as if it had ended, and a cut list would store half a fact."""
+    if "Transfer-Encoding" in request.headers:
+        raise InvalidInput(
+            "A chunked body cannot be told from one that broke off. "
+            "Send a Content-Length, or send the file as `file` in a multipart form."
+        )
+    options = ImportRequest.parse(**query_of(request))
+    return options, transfer.read_file(cast(IO[bytes], request), options.name, options, declared_size=size)
+
+
+def _read_form(request: Request) -> tuple[ImportRequest, Document]:
+    """A form may be chunked, since Django leaves out a file whose closing boundary never came."""
     try:
-        file = request.FILES["file"]
+        file = cast(IO[bytes], request.FILES["file"])
     except (KeyError, MultiPartParserError):
         raise InvalidInput("file: required, as a file in a well-formed multipart form.") from None
-    return cast(IO[bytes], file), {"name": getattr(file, "name", "")} | request.POST.dict()
+    options = ImportRequest.parse(**{"name": file.name} | request.POST.dict() | query_of(request))
+    return options, transfer.read_file(file, options.name, options)
 
 
 @router.get("/imports/{id}", response=replies(transfer.ImportStatus))

@@ -28,7 +28,10 @@ def start(request: HttpRequest, focus: Focus) -> HttpResponse:
     options = transfer.ImportOptions.parse(
         user_id=form.get("user_id") or None,
         date_order=form.get("date_order") or None,
-        **{name: name in form for name in ("reassign", "force", "dry_run")},
+        reassign="reassign" in form,
+        force="force" in form,
+        # The button's field follows the file, so a form that broke off can only preview.
+        dry_run="store" not in form,
     )
     document = transfer.read_file(*_upload(request), options)
     status = transfer.start_import(focus.access, document, options)

@@ -194,6 +194,25 @@ def test_refusals(mover):
     assert refusal(huge) == (413, "LIMIT_EXCEEDED")
 
 
+@pytest.mark.parametrize(
+    ("headers", "cause"),
+    [({"Transfer-Encoding": "chunked"}, "chunked"), ({"Content-Length": "500"}, "cut off")],
+)
+def test_an_upload_that_may_have_broken_off_imports_nothing(agent, headers, cause):
+    response = agent.http.post(
+        "/import?user_id=ilse&force=true", content=b"- Is allergic to no", headers=headers
+    )
+    assert refusal(response) == (422, "INVALID_INPUT") and cause in response.text
+    assert agent.texts() == []
+
+
+def test_a_form_that_broke_off_imports_nothing(agent):
+    body = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.md"\r\n\r\n- Is allergic to no'
+    headers = {"Content-Type": "multipart/form-data; boundary=b"}
+    response = agent.http.post("/import?user_id=ilse&force=true", content=body, headers=headers)
+    assert refusal(response) == (422, "INVALID_INPUT")
+
+
 def test_an_import_that_stops_says_how_far_it_got(mover, agent, monkeypatch):
     monkeypatch.setattr(limits, "BATCH_ITEMS", 2)
     monkeypatch.setattr(limits, "ACTIVE_FACTS", 2)

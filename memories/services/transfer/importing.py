@@ -20,20 +20,23 @@ from memories.services.transfer.transcripts import import_transcripts
 PREVIEW_FACTS = 10
 
 
-def check_size(declared_bytes: str | None) -> None:
-    """Refuse an upload by its Content-Length, before reading any of it."""
-    if declared_bytes and declared_bytes.isdecimal() and int(declared_bytes[:20]) > archives.MAX_BYTES:
+def check_size(size: int) -> None:
+    """Refuse a file by its size in bytes, before reading any of it."""
+    if size > archives.MAX_BYTES:
         raise LimitExceeded(archives.TOO_LARGE)
 
 
-def read_file(stream: IO[bytes], name: str, options: ImportOptions) -> Document:
-    return reading.read(archives.read_limited(stream), name, options.date_order)
+def read_file(stream: IO[bytes], name: str, options: ImportOptions, *, declared_size: int = 0) -> Document:
+    data = archives.read_limited(stream)
+    if len(data) < declared_size:
+        raise InvalidInput("The upload was cut off.")
+    return reading.read(data, name, options.date_order)
 
 
 def read_folder(folder: Path, options: ImportOptions) -> Document:
     """The Markdown files in a folder, such as Claude Code's memory."""
     paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".md" and path.is_file())
-    check_size(str(sum(path.stat().st_size for path in paths)))
+    check_size(sum(path.stat().st_size for path in paths))
     files = ((path.name, path.read_bytes()) for path in paths)
     return reading.read_files(files, folder.resolve().name, options.date_order)
 
@@ -41,7 +44,7 @@ def read_folder(folder: Path, options: ImportOptions) -> Document:
 def read_mem0(user_id: str | None) -> Document:
     """The key is the deployment's and reaches every user in it, so only the command line offers this."""
     # Imported here so that other commands don't pay for an HTTP client.
-    from memories.mem0 import Mem0
+    from memories.services.mem0 import Mem0
 
     return reading.read_mem0_listing(Mem0.from_environment().listing(user_id))
 

@@ -13,7 +13,8 @@ MAX_BYTES = 200 * 1024 * 1024
 MAX_MEMBERS = 10_000
 TOO_LARGE = "An import may be 200 MB, unpacked. Split the file."
 READABLE = (".json", ".jsonl", ".csv", ".tsv", ".md", ".txt", ".gz")
-# OpenMemory's ZIP holds its memories twice, and Claude's holds much else. The first of these names the owner.
+# If a ZIP has one of these, only that is read: OpenMemory's holds its memories twice, and Claude's much else.
+# The JSON file is preferred because it names the owner.
 MEMORY_MEMBERS = ("memories.json", "memories.jsonl.gz")
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
 

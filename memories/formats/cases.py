@@ -7,13 +7,14 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from memories import limits
 from memories.errors import InvalidInput
 from memories.formats.json_values import find_json, read_values
+from memories.formats.reading import text_of
 from memories.formats.records import Skipped
-from memories.formats.rows import Place
+from memories.formats.rows import Place, Row, plain
 
 SHAPES = 'Each line is {"text", "durable"} or {"old", "new", "label"}.'
 
 Text = Annotated[str, Field(min_length=1, max_length=limits.FACT_CHARACTERS)]
-Folded = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Folded = BeforeValidator(lambda value: plain(value) if isinstance(value, str) else value)
 
 
 class WriteCase(BaseModel):
@@ -27,15 +28,18 @@ class EvictCase(BaseModel):
     label: Annotated[Literal["supersedes", "restates", "coexists"], Folded]
 
 
-def read_cases(text: str) -> list[WriteCase | EvictCase]:
+def read_cases(content: bytes) -> list[WriteCase | EvictCase]:
     """A faulty row is an error, since leaving it out would quietly change the figures."""
+    text = text_of(content)
     start = find_json(text)
-    values = [] if start is None else read_values(text, start, Place(""))
-    cases = [
-        _case(row, place) for place, rows in values for row in (rows if isinstance(rows, list) else [rows])
-    ]
+    cases = []
+    for place, value in [] if start is None else read_values(text, start, Place("")):
+        if isinstance(value, list):
+            cases += [_case(row, place.at(f"record {number}")) for number, row in enumerate(value, 1)]
+        else:
+            cases.append(_case(value, place))
     if not cases:
-        raise InvalidInput(f"The file holds no cases. {SHAPES}")
+        raise InvalidInput(f"The file holds no cases in JSON. {SHAPES}")
     return cases
 
 
@@ -43,7 +47,7 @@ def _case(row: Any, place: Place) -> WriteCase | EvictCase:
     where = (place.where or "the file").capitalize()
     if not isinstance(row, dict):
         raise InvalidInput(f"{where}: {row.reason if isinstance(row, Skipped) else SHAPES}")
-    fields = {name.strip().lower(): value for name, value in row.items()}
+    fields = Row(row, place).fields
     try:
         return (EvictCase if fields.keys() & {"old", "new"} else WriteCase).model_validate(fields)
     except ValidationError as error:

@@ -16,17 +16,16 @@ SPREADSHEET_SERIAL = re.compile(r"\d{5}(\.\d+)?")
 UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
 # As seconds these run from 1973 to 5138; as milliseconds they would all fall before 1974.
 PLAUSIBLE_SECONDS = (1e8, 1e11)
-YEAR_LAST = re.compile(r"\d\d?([/-]\d\d?[/-]|\.\d\d?\.)\d{2,4}")
+YEAR_FIRST = re.compile(r"^\d{4}|\s\d{4}[-/.]\d")
+WITH_DOTS = re.compile(r"\d\. ?\d\d?\. ?\d")
+# dateutil reads "GMT+2" as two hours behind, and cannot read the zone's name that JavaScript appends.
+AROUND_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|\([^()]*\)$")
 NO_YEAR = datetime(1, 1, 1)
-LONGEST_DATE = 64
-
-
-class AmbiguousDate(InvalidInput):
-    pass
+LONGEST_DATE = 100
 
 
 def parse_date(value: object, order: DateOrder | None, where: str) -> datetime:
-    """Raises `ValueError` for what is no date, and `AmbiguousDate` for what could be two."""
+    """Raises `ValueError` for what is no date, and `InvalidInput` for what could be two."""
     try:
         if isinstance(value, int | float) and not isinstance(value, bool):
             return _from_unix_time(value)
@@ -51,20 +50,19 @@ def _from_text(text: str, order: DateOrder | None, where: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        return _from_spelling(text, order, where)
+        return _from_spelling(AROUND_OFFSET.sub("", text), order, where)
 
 
 def _from_spelling(text: str, order: DateOrder | None, where: str) -> datetime:
-    year_last = YEAR_LAST.match(text)
-    if not year_last:
+    if YEAR_FIRST.search(text):
         return _spelled(text, day_first=False)
     if order:
         return _spelled(text, day_first=order == "day-first")
     moment = _spelled(text, day_first=True)
     # Dates with dots always put the day first.
-    if "." not in year_last[0] and moment != _spelled(text, day_first=False):
-        raise AmbiguousDate(
-            f"The date {year_last[0]} at {where} could have the day or the month first. "
+    if not WITH_DOTS.search(text) and moment != _spelled(text, day_first=False):
+        raise InvalidInput(
+            f"The date {text} at {where} could have the day or the month first. "
             "Set the date order to day-first or month-first, or write dates as YYYY-MM-DD."
         )
     return moment

@@ -1,3 +1,5 @@
+"""Reading a large text line by line, without a second copy of it."""
+
 import re
 from collections.abc import Iterator
 

@@ -15,38 +15,46 @@ from memories.formats.records import (
     Transcript,
     Unreadable,
 )
-from memories.formats.rows import Place, Row, attempt, read_fact
+from memories.formats.rows import Place, Row, attempt, plain, read_fact
 
 
 def is_header(value: object) -> bool:
-    return isinstance(value, dict) and value.get("format") == EXPORT_FORMAT
+    return _keyword(value, "format") == EXPORT_FORMAT
 
 
 def read_export(values: Iterable[tuple[Place, Any]]) -> Iterator[Record]:
     """A transcript is yielded first, and its messages are added to it as their lines go by."""
     transcript = None
-    ended = False
+    kind = None
     for place, value in values:
-        kind = value.get("type") if isinstance(value, dict) else None
-        ended = kind == "end"
+        kind = _keyword(value, "type")
         if isinstance(value, Skipped):
             yield value
-        elif is_header(value):
-            _check_version(value.get("version"))
         elif kind == "conversation":
             record = attempt(_conversation, value, place)
             transcript = record if isinstance(record, Transcript) else None
             yield record
         elif kind == "message":
             yield from _add_message(transcript, value, place)
-        elif not ended:
+        elif is_header(value):
+            _check_version(Row(value, place).get("version"))
+        elif kind in ("memory", None):
             yield attempt(_fact, value, place)
-    if not ended:
+        elif kind != "end":
+            yield Skipped(place.where, "Its type is none of memory, conversation, message and end.")
+    if kind != "end":
         yield Notice("The export has no end line, so it may have been cut short.")
 
 
+def _keyword(value: object, field: str) -> str | None:
+    if not isinstance(value, dict):
+        return None
+    return next((plain(str(word)) for name, word in value.items() if plain(name) == field), None)
+
+
 def _check_version(version: object) -> None:
-    if type(version) is not int or not 1 <= version <= EXPORT_VERSION:
+    known = [str(number) for number in range(1, EXPORT_VERSION + 1)]
+    if str(version).removesuffix(".0") not in known:
         raise InvalidInput(
             f"This jevmemory reads export versions up to {EXPORT_VERSION}. Upgrade it to read this file."
         )

@@ -24,6 +24,7 @@ class Document:
     """Everything in one file. It is read whole first, so that a broken file stores nothing."""
 
     name: str
+    # Used as an ordered set: an archive may hold several formats.
     formats: dict[str, None] = field(default_factory=dict)
     facts: list[Fact] = field(default_factory=list)
     transcripts: list[Transcript] = field(default_factory=list)
@@ -67,7 +68,7 @@ def read_files(files: Iterable[tuple[str, bytes]], name: str, date_order: DateOr
     for member, content in files:
         place = Place(_printable(member), date_order)
         try:
-            _read_text(document, _unfenced(decode(content)), member or name, place)
+            _read_text(document, text_of(content), member or name, place)
         except InvalidInput as error:
             raise InvalidInput(f"{place.where}: {error}" if member else str(error)) from None
     return document.recognised()
@@ -86,9 +87,9 @@ def _printable(name: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in name).strip()
 
 
-def decode(content: bytes) -> str:
+def text_of(content: bytes) -> str:
     try:
-        return content.decode("utf-8-sig")
+        return _unfenced(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"The file is not UTF-8 at line {line}. Save it as UTF-8.") from None
@@ -104,13 +105,16 @@ def _unfenced(text: str) -> str:
 
 
 def _read_text(document: Document, text: str, name: str, place: Place) -> None:
-    if (start := json_values.find_json(text)) is not None:
-        if text[:start].strip():
-            document.extend([Notice("The lines above the JSON were left out.")])
-        _read_json(document, json_values.read_values(text, start, place))
-    elif text.strip() and (header := tables.find_header(text, named_as_table=_names_a_table(name))):
+    json_start = json_values.find_json(text)
+    # A table's cell may hold JSON, so a header above it counts first.
+    above = text[:json_start]
+    if above.strip() and (header := tables.find_header(above, named_as_table=_names_a_table(name))):
         document.formats["CSV"] = None
         document.extend(tables.read_table(text, header, place))
+    elif json_start is not None:
+        if above.strip():
+            document.extend([Notice("The lines above the JSON were left out.")])
+        _read_json(document, json_values.read_values(text, json_start, place))
     else:
         document.formats["Markdown or list"] = None
         document.extend(read_markdown(text, place))

@@ -1,14 +1,18 @@
 """Typed access to one row or JSON object, whatever the spelling of its field names."""
 
+import ast
 import json
 import math
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
+from memories import limits
 from memories.formats.dates import DateOrder, parse_date
 from memories.formats.records import STATUSES, Fact, Record, Skipped, Unreadable
 
@@ -21,6 +25,7 @@ OCCURRED_FIELDS = ("occurred_at", "date", "timestamp")
 EXPIRY_FIELDS = ("expires_at", "expires")
 
 FLAGS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+NOTHING = re.compile(r"[-–—]?|#?n/?a|nan|nat|none|null|never|unknown", re.IGNORECASE)
 # OpenMemory's paused and archived memories stay out of use here, and restorable.
 STATUS_NAMES = {status: status for status in STATUSES} | {"paused": "evicted", "archived": "evicted"}
 
@@ -36,7 +41,7 @@ JSON_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 @lru_cache(maxsize=512)
 def plain(name: str) -> str:
     """`userId`, `User ID` and `user_id` are one name."""
-    return re.sub(r"[\W_]+", "", name[:64]).casefold()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name[:64])).casefold()
 
 
 @dataclass(frozen=True)
@@ -74,58 +79,68 @@ class Row:
             return value
         if type(value) is int:
             return str(value)
-        raise Unreadable(f"Its {names[0]} field is not a string.")
+        raise self._fault(names, "is not a string")
 
     def number(self, name: str) -> float | None:
-        value = self.get(name)
-        if value is None or (type(value) in (int, float) and abs(value) < 2**31):
-            return value
-        raise Unreadable(f"Its {name} field is not a number.")
+        value = self._given(name)
+        if value is None:
+            return None
+        with suppress(TypeError, ValueError, OverflowError):
+            if abs(float(value)) < 2**31:
+                return float(value)
+        raise self._fault([name], "is not a number")
 
     def flag(self, *names: str) -> bool:
-        value = FLAGS.get(plain(str(self.get(*names) or False)))
+        value = FLAGS.get(plain(str(self._given(*names) or False).removesuffix(".0")))
         if value is None:
-            raise Unreadable(f"Its {names[0]} field is neither true nor false.")
+            raise self._fault(names, "is neither true nor false")
         return value
 
     def date(self, *names: str) -> datetime | None:
-        value = self.get(*names)
+        value = self._given(*names)
         try:
             return None if value is None else parse_date(value, self.place.date_order, self.place.where)
         except ValueError:
-            raise Unreadable(
-                f"Its {names[0]} field is not a date such as 2026-03-04 or 2026-03-04T09:15Z."
-            ) from None
+            raise self._fault(names, "is not a date such as 2026-03-04 or 2026-03-04T09:15Z") from None
 
     def mapping(self, *names: str) -> dict[str, Any]:
-        value = _parse_cell(self.get(*names) or {})
+        value = _parse_cell(self._given(*names) or {})
         if not isinstance(value, dict):
-            raise Unreadable(f"Its {names[0]} field is not a JSON object.")
+            raise self._fault(names, "is not a JSON object")
         return value
 
     def array(self, *names: str) -> list[Any]:
         value = self.get(*names) or []
         if not isinstance(value, list):
-            raise Unreadable(f"Its {names[0]} field is not a list.")
+            raise self._fault(names, "is not a list")
         return value
 
     def strings(self, *names: str) -> list[str]:
-        value = _parse_cell(self.get(*names) or [])
+        value = _parse_cell(self._given(*names) or [])
         if isinstance(value, str):
             return [part.strip() for part in re.split("[,;|]", value) if part.strip()]
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-            raise Unreadable(f"Its {names[0]} field is not a list of strings.")
+            raise self._fault(names, "is not a list of strings")
         return value
+
+    def _given(self, *names: str) -> Any:
+        """Like `get`, for a field that holds no free text, where "N/A" or "NULL" means that it is empty."""
+        value = self.get(*names)
+        return None if isinstance(value, str) and NOTHING.fullmatch(value.strip()) else value
+
+    def _fault(self, names: Iterable[str], complaint: str) -> Unreadable:
+        name = next(name for name in names if self.get(name) is not None)
+        return Unreadable(f"Its {name} field {complaint}.")
 
 
 def _parse_cell(value: Any) -> Any:
-    """A table holds lists and objects as JSON text."""
-    if not isinstance(value, str) or not value.startswith(("[", "{")):
-        return value
-    try:
-        return JSON_DECODER.decode(value)
-    except (ValueError, RecursionError):
-        return value
+    """A table holds lists and objects as text: JSON or, if pandas wrote it, Python."""
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return JSON_DECODER.decode(value)
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return ast.literal_eval(value[: limits.METADATA_BYTES])
+    return value
 
 
 def attempt(read: Callable[[Row], Record], fields: object, place: Place) -> Record:

@@ -3,8 +3,9 @@
 import csv
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from memories.errors import InvalidInput
 from memories.formats import rows
@@ -25,17 +26,36 @@ OTHER_COLUMNS = frozenset(
         *(rows.CREATED_FIELDS + rows.OCCURRED_FIELDS + rows.EXPIRY_FIELDS),
     )
 )
+KNOWN_COLUMNS = TEXT_COLUMNS | OTHER_COLUMNS
+EXPORT_COLUMNS = (
+    *("id", "text", "user_id", "status", "pinned", "key", "tags", "metadata", "source", "superseded_by"),
+    *("occurred_at", "expires_at", "created_at", "updated_at"),
+)
+EXPORT_HEADER = ",".join(f'"{name}"' for name in EXPORT_COLUMNS)
+MARKDOWN_STARTS = ("|", "# ", "##", "- ", "* ")
 NO_TEXT_COLUMN = f"The table needs a header row with a column named one of: {', '.join(rows.TEXT_FIELDS)}."
 # Apostrophes already in front count too, so that taking one off always undoes the guard.
 FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 
 
-class Header(NamedTuple):
+@dataclass(frozen=True)
+class Header:
     line: int
     separator: str
     columns: list[str]
     # A space follows each separator, and is no part of the cells.
     spaced: bool
+    # The file is as we exported it, so a space around a user id or a key is no slip of the hand.
+    is_export: bool
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return KNOWN_COLUMNS.intersection(self.columns)
+
+    @cached_property
+    def width(self) -> int:
+        """Without the nameless columns that trailing separators make."""
+        return max(number for number, name in enumerate(self.columns, 1) if name)
 
 
 def guard_formula(cell: str) -> str:
@@ -51,34 +71,37 @@ def find_header(text: str, *, named_as_table: bool) -> Header | None:
     """The header row, which may stand below a title. None if this text is no table."""
     lines = [line[:LONGEST_HEADER] for line in islice(lines_of(text), LINES_SEARCHED)]
     candidates = [
-        Header(number, separator, _columns(line, separator), f"{separator} " in line)
+        _as_header(line, number, separator)
         for number, line in enumerate(lines, 1)
         for separator in SEPARATORS
-        if not line.startswith(("|", "#", "- ", "* "))
+        if not line.startswith(MARKDOWN_STARTS)
     ]
-    with_text = [header for header in candidates if TEXT_COLUMNS.intersection(header.columns)]
+    with_text = [header for header in candidates if header.known & TEXT_COLUMNS]
     for header in with_text:
-        if OTHER_COLUMNS.intersection(header.columns) or (len(header.columns) > 1 and not header.spaced):
+        if len(header.known) > 1 or _has_rows_like_it(header, lines[header.line :]):
             return header
     # A lone word such as "Memory" may be the title of a list, so the file's name decides.
     if with_text and (named_as_table or (with_text[0].line, with_text[0].columns) == (1, ["text"])):
-        return with_text[0]
-    if named_as_table or any(_lacks_only_text(header) for header in candidates):
+        return min(with_text, key=lambda h: ("text" not in h.known, h.line, -len(h.columns)))
+    if named_as_table or any(header.line == 1 and len(header.known) > 1 for header in candidates):
         raise InvalidInput(NO_TEXT_COLUMN)
     return None
 
 
-def _columns(line: str, separator: str) -> list[str]:
-    return [plain(name) for name in line.split(separator)]
+def _as_header(line: str, number: int, separator: str) -> Header:
+    columns = [plain(name) for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    spaced = line.count(f"{separator} ") == line.count(separator) > 0
+    return Header(number, separator, columns, spaced, line.rstrip() == EXPORT_HEADER)
 
 
-def _lacks_only_text(header: Header) -> bool:
-    return header.line == 1 and len(OTHER_COLUMNS.intersection(header.columns)) > 1
+def _has_rows_like_it(header: Header, below: list[str]) -> bool:
+    """Tells the header "text,notes" from a title, and from a line such as "Likes audio, text, video"."""
+    first_row = next((line for line in below if line.strip()), header.separator)
+    return sum(map(bool, header.columns)) > 1 and not header.spaced and header.separator in first_row
 
 
 def read_table(text: str, header: Header, place: Place) -> Iterator[Record]:
-    if unknown := [name for name in header.columns if name and name not in TEXT_COLUMNS | OTHER_COLUMNS]:
-        yield Notice(f"These columns were left out: {', '.join(unknown[:20])}.")
+    yield from _check_header(text, header)
     lines = islice(lines_of(text), header.line, None)
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=header.spaced, strict=True)
     while True:
@@ -97,18 +120,29 @@ def read_table(text: str, header: Header, place: Place) -> Iterator[Record]:
             yield _read_row(cells, header, here)
 
 
+def _check_header(text: str, header: Header) -> Iterator[Notice]:
+    for name in sorted(header.known):
+        if header.columns.count(name) > 1:
+            raise InvalidInput(f"Two columns are named {name}. Rename or remove one.")
+    if len(texts := [name for name in rows.TEXT_FIELDS if name in header.known]) > 1:
+        yield Notice(f"Each fact is the first of these columns that is not empty: {', '.join(texts)}.")
+    if any(line.strip() for line in islice(lines_of(text), header.line - 1)):
+        yield Notice(f"The header is at line {header.line}. The lines above it were left out.")
+    if unknown := [name for name in header.columns if name and name not in KNOWN_COLUMNS]:
+        yield Notice(f"These columns were left out: {', '.join(unknown[:20])}.")
+
+
 def _read_row(cells: list[str], header: Header, place: Place) -> Record:
-    width = len(header.columns)
-    if width == 1:
+    if len(header.columns) == 1:
         cells = [header.separator.join(cells)]
-    if any(cell.strip() for cell in cells[width:]):
+    if any(cell.strip() for cell in cells[header.width :]):
         return Skipped(place.where, "It has more cells than the header: quote text that holds the separator.")
-    if plain(cells[0]) in ("total", "totals"):
-        return Skipped(place.where, "It is a row of totals.")
     if plain(cells[0]) == header.columns[0] and [plain(cell) for cell in cells] == header.columns:
         return Skipped(place.where, "It repeats the header.")
+    if plain(cells[0]) in ("total", "totals") and not any(map(str.isalpha, "".join(cells[1:]))):
+        return Skipped(place.where, "It is a row of totals.")
     fields = {
-        column: _unguard_formula(cell if column in TEXT_COLUMNS else cell.strip())
+        column: _unguard_formula(cell if header.is_export or column in TEXT_COLUMNS else cell.strip())
         for column, cell in zip(header.columns, cells, strict=False)
     }
     return attempt(read_fact, fields, place)

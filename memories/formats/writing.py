@@ -10,12 +10,7 @@ import orjson
 
 from memories.formats.dates import UNIX_EPOCH
 from memories.formats.records import EXPORT_FORMAT, EXPORT_VERSION
-from memories.formats.tables import guard_formula
-
-CSV_COLUMNS = (
-    *("id", "text", "user_id", "status", "pinned", "key", "tags", "metadata", "source", "superseded_by"),
-    *("occurred_at", "expires_at", "created_at", "updated_at"),
-)
+from memories.formats.tables import EXPORT_COLUMNS, guard_formula
 
 
 def write_jsonl(records: Iterable[dict[str, Any]]) -> Iterator[bytes]:
@@ -44,9 +39,9 @@ def write_jev_memory(facts: Iterable[dict[str, Any]]) -> Iterator[bytes]:
 def write_csv(facts: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     writer = csv.writer(_Echo(), quoting=csv.QUOTE_ALL)
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
-    yield writer.writerow(CSV_COLUMNS).encode("utf-8-sig")
+    yield writer.writerow(EXPORT_COLUMNS).encode("utf-8-sig")
     for fact in facts:
-        yield writer.writerow(guard_formula(_cell(fact[column])) for column in CSV_COLUMNS).encode()
+        yield writer.writerow(guard_formula(_cell(fact[column])) for column in EXPORT_COLUMNS).encode()
 
 
 class _Echo:

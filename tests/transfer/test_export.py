@@ -5,7 +5,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.formats import writing
+from memories.formats import tables, writing
 from memories.formats.reading import read
 from memories.models import Memory, Review
 from memories.services import jobs
@@ -90,6 +90,16 @@ def test_links_follow_their_facts_when_ids_are_taken(access, agent, mover, new_m
     assert copy.records("message")[0]["captured"] == [facts["I play the oboe in an orchestra."]["id"]]
 
 
+def test_a_stored_fact_that_looks_like_a_prompt_block_survives(agent, mover):
+    agent.store("Keeps bees")
+    edited = agent.store("Keeps hens")
+    ok(agent.post(f"/memories/{edited['id']}/replace", text="- Keeps bees"))
+    exported = mover.export()
+    empty(agent)
+    mover.imported(exported)
+    assert mover.export() == exported
+
+
 def test_an_export_of_version_1_still_opens(mover):
     lines = [json.loads(line) for line in sample("export-v1.jsonl").splitlines()]
     assert mover.imported(sample("export-v1.jsonl"))["skipped"] == []
@@ -119,14 +129,16 @@ def test_jev_memory_gets_one_users_current_facts(access, agent, mover):
 def test_csv_holds_no_formula_and_reads_back(access, agent, mover):
     fill(access, agent)
     agent.store("Plain", key="=1+1", source="@here")
+    agent.store('Her config is\n{"tabs": 2}', key=" editor ", user_id=" ilse")
     exported = mover.export(format="csv")
     cells = [
         cell for row in csv.reader(io.StringIO(exported.decode("utf-8-sig"), newline="")) for cell in row
     ]
     assert not any(cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) for cell in cells)
-    kept = [name for name in writing.CSV_COLUMNS if name != "source"]
+    kept = [name for name in tables.EXPORT_COLUMNS if name != "source"]
     before = [[fact[name] for name in kept] for fact in mover.records()]
     empty(agent)
+    ok(agent.post("/erase", user_id=" ilse"))
     mover.imported(exported, force=True)
     assert [[fact[name] for name in kept] for fact in mover.records()] == before
 
@@ -139,7 +151,7 @@ def test_csv_holds_no_formula_and_reads_back(access, agent, mover):
 )
 def test_any_text_survives_every_format(texts):
     moment = writing.UNIX_EPOCH
-    blank = dict.fromkeys(writing.CSV_COLUMNS) | {"created_at": moment, "updated_at": moment}
+    blank = dict.fromkeys(tables.EXPORT_COLUMNS) | {"created_at": moment, "updated_at": moment}
     for form in exporting.EXPORT_FORMATS.values():
         data = b"".join(form.write(blank | {"text": text} for text in texts))
         assert [fact.text for fact in read(data).facts] == texts

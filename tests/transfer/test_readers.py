@@ -91,7 +91,7 @@ def test_a_damaged_line_is_skipped_and_the_rest_are_read():
     document = read(b'{"text": "One"}\n{"text": "Tw\n7\n{"text": null}\n{"text": "Three"}')
     assert [fact.text for fact in document.facts] == ["One", "Three"]
     assert reasons(document) == [
-        ("line 2", "It is not valid JSON."),
+        ("line 2", "It is not valid JSON: Invalid control character."),
         ("line 3", "It is not an object."),
         ("line 4", "It has no text."),
     ]
@@ -153,6 +153,8 @@ def test_markdown_keeps_the_context_that_a_line_needs():
         ("Likes tea\nLives in Ghent\n---\nUses vim", ["Likes tea", "Lives in Ghent", "Uses vim"]),
         ("- Logs go to stdout\n```\n[2026-01-12] Server started\n```", ["Logs go to stdout"]),
         ("Memory\nLikes audio, text, video", ["Memory", "Likes audio, text, video"]),
+        ("Formats: audio,text,video\nUses vim", ["Formats: audio,text,video", "Uses vim"]),
+        ('- Her config is\n  {"tabs": 2}', ['Her config is {"tabs": 2}']),
         ("```\nLikes tea\n```\n", ["Likes tea"]),
     ],
 )
@@ -189,6 +191,9 @@ def test_neurolink_tool_calls_are_linked_to_their_results():
         (b"text,user_id\n", "No fact or conversation"),
         (b'[\n{"text": "One"},\n{"text": "Tw', "not valid JSON at line 3"),
         (b'{"results": [{"memory": "One"},]}', "A comma follows the last item"),
+        (b'{"results": [\n{"memory": "One"},\n{"memory": "Tw', "not valid JSON at line 3"),
+        (b"{'results': [{'memory': 'One'}]}", "double quotes"),
+        (b"text,user_id,Text\nOne,ilse,Two\n", "Two columns are named text"),
         (b"user_id,pinned\nilse,true\n", "a column named"),
         ("- Café".encode("cp1252"), "Save it as UTF-8"),
         ("- Tea".encode("utf-16-le"), "Save it as UTF-8"),

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from memories.errors import InvalidInput
+from memories.formats.cases import EvictCase, WriteCase, read_cases
 from memories.formats.reading import read
 from tests.transfer.samples import FIXTURES, sample
 
@@ -42,6 +43,11 @@ def test_line_ends_marks_and_blank_lines_change_nothing(name):
         "sep=;\n" + rewritten(delimiter=";"),
         f"Memories, exported in March\n\n{TABLE}",
         f"Memory\n{TABLE}",
+        f"Memory,,,,\n{TABLE}",
+        "".join(f"{first},{line}" for first, line in zip("#123", TABLE.splitlines(True), strict=True)),
+        "".join(f'"Notes, if any",{line}' for line in TABLE.splitlines(True)),
+        TABLE.replace("true", "1.0").replace("false", "NULL").replace("health", "['health']"),
+        TABLE.replace("2026-03-04T09:15:00Z", "Wed Mar 04 2026 10:15:00 GMT+0100 (Central European Time)"),
         f"Text ,User ID ,PINNED,Tags,Created At\n{BODY}",
         f"{HEADER}\n\n,,,,\n{BODY},,,,\nTotal,,,,\n",
         TABLE.replace("\n", ",\n"),
@@ -62,9 +68,48 @@ def test_json_keys_in_another_case_below_a_comment():
     )
 
 
-def test_a_date_that_could_be_two_stops_the_import_until_its_order_is_given():
-    table = "text,date\nLikes tea,01/02/2024\n"
-    with pytest.raises(InvalidInput, match="01/02/2024 at line 2 could have the day or the month first"):
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"type":"message"', '"Type":"Message"'),
+        ('"format":"jevmemory","version":1', '"Format":"jevmemory","Version":"1"'),
+        ('"version":1', '"version":1.0'),
+        ('"token_threshold":40', '"token_threshold":"40"'),
+    ],
+)
+def test_our_export_after_another_tool_has_rewritten_it(old, new):
+    export = sample("export-v1.jsonl").decode()
+    assert old in export
+    rewritten, original = read(export.replace(old, new).encode()), read(export.encode())
+    assert rewritten.facts == original.facts
+    assert [(t.token_threshold, len(t.messages)) for t in rewritten.transcripts] == [
+        (t.token_threshold, len(t.messages)) for t in original.transcripts
+    ]
+
+
+def test_a_line_of_an_unknown_type_in_our_export_is_no_fact():
+    export = sample("export-v1.jsonl")
+    assert read(export.replace(b'"type":"message"', b'"type":"note"')).facts == read(export).facts
+
+
+def test_cases_for_evaluate_in_a_code_fence_and_another_letter_case():
+    typed = (
+        b'```json\n{"Old": "a", "New": "b", "Label": " Supersedes."}\n\n{"Text": "c", "Durable": "Yes"}\n```'
+    )
+    assert read_cases(typed) == [
+        EvictCase(old="a", new="b", label="supersedes"),
+        WriteCase(text="c", durable=True),
+    ]
+    with pytest.raises(InvalidInput, match="Record 2: durable"):
+        read_cases(b'[{"text": "a", "durable": true}, {"text": "b"}]')
+    with pytest.raises(InvalidInput, match=r"Line 2: .* A comma follows the last item"):
+        read_cases(b'{"text": "a", "durable": true}\n{"text": "b", "durable": true,}')
+
+
+@pytest.mark.parametrize("date", ["01/02/2024", "Thu 01/02/2024", "00:00 1-2-24"])
+def test_a_date_that_could_be_two_stops_the_import_until_its_order_is_given(date):
+    table = f"text,date\nLikes tea,{date}\n"
+    with pytest.raises(InvalidInput, match=f"{date} at line 2 could have the day or the month first"):
         content(table)
     assert content(table, date_order="day-first")[0].occurred_at == datetime(2024, 2, 1, tzinfo=UTC)
     assert content(table, date_order="month-first")[0].occurred_at == datetime(2024, 1, 2, tzinfo=UTC)
@@ -91,6 +136,16 @@ def test_a_file_named_csv_needs_a_header():
     with pytest.raises(InvalidInput, match="header row"):
         content("Likes tea,ilse\n", name="facts.CSV")
     assert content("Memory\nLikes tea, and cake\n", name="facts.csv")[0].text == "Likes tea, and cake"
+
+
+def test_a_row_is_never_taken_for_the_header_or_for_totals():
+    facts = content("role,kind,content\nuser,text,Likes tea\ntotal,fact,Uses vim\n")
+    assert [fact.text for fact in facts] == ["Likes tea", "Uses vim"]
+
+
+def test_text_that_spills_into_a_nameless_column_is_not_cut_short():
+    document = read(b"user_id,text,\nilse,Likes tea, but never green\nilse,Uses vim,\n")
+    assert ([fact.text for fact in document.facts], len(document.unreadable)) == (["Uses vim"], 1)
 
 
 def test_unknown_columns_are_named():

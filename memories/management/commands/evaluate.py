@@ -5,7 +5,6 @@ from django.core.management.base import CommandParser
 
 from memories.errors import InvalidInput
 from memories.formats.cases import SHAPES, read_cases
-from memories.formats.reading import decode
 from memories.management import base
 from memories.services.evaluation import GateReport, Rates, evaluate
 from memories.services.facts import to_json
@@ -21,7 +20,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
-            cases = read_cases(decode(file.read_bytes()))
+            cases = read_cases(file.read_bytes())
         except OSError as error:
             raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
         result = evaluate(base.shell_access(options["space"]), cases)

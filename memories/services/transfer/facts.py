@@ -26,7 +26,7 @@ Score = Annotated[float, Field(ge=0, le=1)]
 
 
 class History(Input):
-    """What a file knows of a fact's past, and the gate doesn't set."""
+    """The fields of a file's fact that the write gate does not take."""
 
     updated_at: Moment | None
     durability: Score | None
@@ -35,6 +35,8 @@ class History(Input):
 
 @dataclass(frozen=True)
 class Offer:
+    """A fact from the file, with its fields validated."""
+
     fact: Fact
     candidate: Imported
     history: History | None
@@ -121,6 +123,9 @@ class FactImport:
     def _write(self, offers: list[Offer]) -> list[Remembered]:
         access = self.run.access
         drafts, _ = prepare(access, [offer.candidate for offer in offers])
+        for offer, draft in zip(offers, drafts, strict=True):
+            if offer.fact.judged:
+                draft.echo = None  # it was a stored fact, however much it looks like a prompt block
         with changing(
             access, {draft.user_id for draft in drafts}, dry_run=self.run.options.dry_run
         ) as change:
@@ -163,6 +168,7 @@ def _admit_or_shelve(change: Change, offers: list[Offer], drafts: list[Draft]) -
         for at, draft in enumerate(drafts)
     ]
     if inactive:
+        # They were added last, so the new facts are numbered again in the file's order.
         for memory in change.by_id(r.memory.id for r in results if r.stored and r.memory).values():
             change.assign(memory, position=change.next_revision(memory.owner))
     return results

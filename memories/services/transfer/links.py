@@ -1,4 +1,4 @@
-"""What a file's facts say of each other. It is restored last, when every fact has its id here."""
+"""The links between a file's facts, and their review flags. They come last, when every fact has its id."""
 
 from collections import defaultdict
 from typing import Annotated

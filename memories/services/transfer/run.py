@@ -74,7 +74,7 @@ class Run:
         self._refusals: dict[str | None, str | None] = {None: NO_OWNER}
         self.facts = self._owned(document.facts)
         self.transcripts = self._owned(document.transcripts)
-        self._since = {} if options.dry_run else self._enrol_users()
+        self._enrolled_at = {} if options.dry_run else self._enrol_users()
 
     def skip(self, record: Fact | Transcript, kind: Kind, reason: str) -> None:
         self.report.skipped.append(SkippedRow(record.where, kind, reason))
@@ -95,10 +95,10 @@ class Run:
             raise UserErased
 
     def _is_current(self, owner: Owner) -> bool:
-        return self._since[owner.user_id] == owner.created_at
+        return self._enrolled_at[owner.user_id] == owner.created_at
 
     def _owned(self, records: list[Owned]) -> list[Owned]:
-        """Those that this caller may write, user by user, so that a batch locks few users."""
+        """The records that this caller may write, sorted by user so that a batch locks few users."""
         owned = []
         for record in records:
             if self.options.reassign or record.user_id is None:
@@ -119,7 +119,7 @@ class Run:
         return self._refusals[user_id]
 
     def _enrol_users(self) -> dict[str, datetime | None]:
-        """Erasing deletes a user's row. Noting each row now is how a later batch can tell."""
+        """When each user's row was made. Erasing deletes the row, so a later batch can tell by that time."""
         user_ids = [user_id for user_id, refusal in self._refusals.items() if user_id and not refusal]
         rows = (Owner(space=self.access.space, user_id=user_id) for user_id in sorted(user_ids))
         Owner.objects.bulk_create(rows, ignore_conflicts=True)

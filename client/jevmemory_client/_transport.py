@@ -9,7 +9,7 @@ import copy
 import os
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, closing, contextmanager
+from contextlib import aclosing, closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import count
 from typing import Any, Generic, Self, TypeVar
@@ -30,8 +30,16 @@ API_ROOT = "/api/v1"
 _parse_url = lru_cache(httpx.URL)
 
 
+def _checked(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        parsed = httpx.URL(url)
+        if parsed.scheme in ("http", "https") and parsed.host:
+            return parsed
+    raise errors.InvalidInput(f"The server's URL must look like {DEFAULT_URL}, with http:// or https://.")
+
+
 def _proxy_for(url: httpx.URL) -> str | None:
-    # A proxy named in the environment has no business seeing facts bound for this machine.
+    # Facts bound for this machine must not pass through a proxy that the environment names.
     if url.host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(url.host):
         return None
     return getproxies().get(url.scheme)
@@ -51,14 +59,12 @@ class Transport(Generic[Http]):
     ) -> None:
         """`url` and `api_key` default to JEVMEMORY_URL and JEVMEMORY_API_KEY."""
         url = url or os.environ.get("JEVMEMORY_URL") or DEFAULT_URL
-        self.url = url.rstrip("/").removesuffix(API_ROOT)
-        if not self.url.startswith(("http://", "https://")):
-            raise errors.InvalidInput("The server's URL must start with http:// or https://.")
+        self.url = url.strip().rstrip("/").removesuffix(API_ROOT)
         self.user_id = user_id
         self.max_retries = max_retries
         self._api_key = (os.environ.get("JEVMEMORY_API_KEY", "") if api_key is None else api_key).strip()
         self._timeout = httpx.Timeout(timeout).as_dict()
-        self._http: Http = self._http_class(proxy=_proxy_for(httpx.URL(self.url)))
+        self._http: Http = self._http_class(proxy=_proxy_for(_checked(self.url)))
 
     def using(self, *, user_id: str | None = None, api_key: str | None = None) -> Self:
         """A client for another user or key that shares this one's connections."""

@@ -112,6 +112,12 @@ def test_an_id_cannot_address_another_endpoint(ilse, identifier):
         ilse.delete_conversation(identifier)
 
 
+@pytest.mark.parametrize("url", ["localhost:8000", "http://", "http://127.0.0.1:port"])
+def test_a_malformed_url_is_a_named_error(url):
+    with pytest.raises(InvalidInput, match="URL"):
+        JevMemory(url)
+
+
 def test_a_malformed_key_stays_out_of_the_error(ilse):
     with pytest.raises(Unauthorized) as raised:
         ilse.using(api_key="hunter\n2").whoami()

@@ -110,7 +110,7 @@ class Tools:
 
 
 def build_server(callers: Callers) -> MCPServer:
-    # At INFO, httpx would log every request.
+    # At INFO, the SDK would log every request.
     server = MCPServer(
         "jevmemory", instructions=INSTRUCTIONS, version=version("jevmemory-client"), log_level="WARNING"
     )

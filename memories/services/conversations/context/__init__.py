@@ -84,16 +84,17 @@ def _tokens(text: str) -> int:
 class _Assembly:
     def __init__(self, access: Access, conversation_id: str, request: ContextRequest) -> None:
         self.stopwatch = Stopwatch()
-        self.access, self.user_id = access, access.reader(request.user_id)
-        self.conversation = look_up(access, conversation_id, self.user_id)
-        self.owner = self.conversation.owner if self.conversation else access.find_owner(self.user_id)
+        user_id = access.reader(request.user_id)
+        self.conversation = look_up(access, conversation_id, user_id)
+        owner = self.conversation.owner if self.conversation else access.find_owner(user_id)
         self.recent = Recent(self.conversation, has_moved_on=bool(request.input))
         latest = [exchange.messages[0] for exchange in islice(self.recent.newest_first(), STATE_MESSAGES)]
         self.asked = [input_message(request.input)] if request.input else []
         if [{"role": m["role"], "content": m["content"]} for m in latest[:1]] == self.asked:
             self.asked = []  # the caller has already appended it
         self.state = [*reversed(latest), *self.asked]
-        self.facts, self.excerpts = Facts(access, self.owner, self.state), Excerpts(conversation_id)
+        self.facts = Facts(access, owner, self.state)
+        self.excerpts = Excerpts(access, user_id, owner, conversation_id)
 
     def build(self, budget: int | None) -> Context:
         asked, asked_tokens = self.asked, sum(map(cost, self.asked))
@@ -131,7 +132,7 @@ class _Assembly:
         left = room - _tokens(summary)
         reserved = min(max(latest, int(room * RECENT_SHARE)), left)
 
-        self.excerpts.search(self.access, self.user_id, self.owner, self.state, left - reserved)
+        self.excerpts.search(self.state, self.facts.query, left - reserved)
         self.excerpts.leave_out(
             {f.text for f in working.memories} | {text_of(m["content"]) for m in self.asked}
         )

@@ -8,7 +8,7 @@ from memories.errors import ConfigError, Unavailable
 from memories.models import Owner
 from memories.models.conversations import Message
 from memories.packing import Item, pack
-from memories.search import MIN_SCORE, build_query, state_text
+from memories.search import MIN_SCORE, Query, build_query, state_text
 from memories.services.access import Access
 from memories.services.conversations.context.recent_turns import Exchange
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD, ChatMessage
@@ -35,23 +35,25 @@ class SemanticRecall:
 
 
 class Excerpts:
-    def __init__(self, conversation_id: str) -> None:
+    """The excerpts in the running for one turn."""
+
+    def __init__(self, access: Access, user_id: str, owner: Owner | None, conversation_id: str) -> None:
+        self._space, self._user_id, self._owner = access.space, user_id, owner
         self._conversation_id = conversation_id
         self._found: list[tuple[str, Recalled]] = []
         self.degraded = False
 
-    def search(
-        self, access: Access, user_id: str, owner: Owner | None, state: list[ChatMessage], budget: int
-    ) -> None:
+    def search(self, state: list[ChatMessage], query: Query | None, budget: int) -> None:
+        """`query` is the state as the search for facts encoded it, if there was one."""
         if budget <= MESSAGE_OVERHEAD or not state:
             return
-        found, floor = [], access.space.min_score
-        if owner is not None and owner.messages_revision:
+        found = []
+        if self._owner is not None and self._owner.messages_revision:
             limit = min(budget, MOST_TOKENS) // TYPICAL_TOKENS + SPARE_HITS
-            query = build_query(get_encoder(), state)
-            found = earlier_messages(owner, query, limit, MIN_SCORE if floor is None else floor)
-        if mem0.serves(access.space):
-            found += self._from_mem0(user_id, owner, state)
+            floor = MIN_SCORE if self._space.min_score is None else self._space.min_score
+            found = earlier_messages(self._owner, query or build_query(get_encoder(), state), limit, floor)
+        if mem0.serves(self._space):
+            found += self._from_mem0(state)
         self._found = [(item.line, item) for item in found]
 
     def leave_out(self, texts: Collection[str]) -> None:
@@ -88,10 +90,10 @@ class Excerpts:
                 lines.setdefault(line, item)
         return lines
 
-    def _from_mem0(self, user_id: str, owner: Owner | None, state: list[ChatMessage]) -> list[Recalled]:
+    def _from_mem0(self, state: list[ChatMessage]) -> list[Recalled]:
         requests = [message for message in state if message["role"] == Message.Role.USER]
         try:
-            return mem0.search(owner, user_id, state_text(requests[-1:]))
+            return mem0.search(self._owner, self._user_id, state_text(requests[-1:]))
         except ConfigError:
             raise
         except Unavailable as error:

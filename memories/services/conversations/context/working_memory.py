@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from memories.models import Memory, Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
+from memories.search import Query
 from memories.services.access import Access
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD
 from memories.services.facts import Fact
@@ -49,10 +50,11 @@ class Facts:
     def __init__(self, access: Access, owner: Owner | None, state: Any) -> None:
         self._scored: dict[str, tuple[Fact, float]] = {}
         self.degraded = False
+        self.query: Query | None = None
         if owner is None or not owner.active_count:
             return
         scoring = score_facts(access, SelectRequest.model_construct(user_id=owner.user_id, state=state))
-        left_out, self.degraded = scoring.left_out(), scoring.degraded
+        left_out, self.degraded, self.query = scoring.left_out(), scoring.degraded, scoring.query
         self._scored = {i: (c.fact, c.score) for i, c in scoring.contenders.items() if i not in left_out}
         for fact in _profile(owner):
             self._scored[fact.id] = fact, max(PROFILE_SCORE, self._scored.get(fact.id, (fact, 0.0))[1])

@@ -1,54 +1,11 @@
-"""Finds credentials in text and JSON-like data, by their shape or by the label in front of them.
-
-Every repetition in these patterns is bounded, or consumes its run once, so time is linear in the input.
-"""
+"""Credentials that a label gives away, as in "my password is ..." or a JSON field's name."""
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
-MASK = "[masked]"
-PASSWORD, PIN, TOKEN, KEY = "password", "PIN", "token", "key"
+from memories.screening.secret import KEY, PASSWORD, PIN, TOKEN, Secret, is_placeholder
+
 SEED_PHRASE_LENGTHS = (12, 24)
-
-
-class Secret(NamedTuple):
-    start: int
-    end: int
-    kind: str
-
-
-_SHAPES = {
-    "jevmemory key": r"jvm_[0-9a-f]{64}",
-    "AWS access key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}",
-    "GitLab token": r"gl(?:pat|dt|rt|ptt)-[\w-]{20,}",
-    "Slack token": r"(?:xox[abeprs]|xapp)-[\w-]{16,}",
-    "Stripe key": r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
-    "Google credential": r"AIza[\w-]{30,}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}",
-    "SendGrid key": r"SG\.[\w-]{16,64}\.[\w-]{16,}",
-    "Telegram bot token": r"\d{8,10}:AA[\w-]{30,}",
-    "JSON web token": r"(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
-    "private key": r"AGE-SECRET-KEY-1[A-Z0-9]{40,}",
-    "API key": r"sk-(?=[\w-]{0,60}?[A-Za-z0-9]{16}|(?:proj|ant|svcacct)-)[\w-]{20,}|pypi-AgE[\w-]{30,}"
-    r"|(?:hf_|npm_|gsk_|xai-|pplx-|r8_|vc[kpi]_|do[opr]_v1_|shp(?:at|ss|ca)_|lin_api_|ntn_|sbp_|dapi|hvs\.)"
-    r"[A-Za-z0-9]{24}[\w-]*|SK[0-9a-f]{32}\b",
-    "webhook URL": r"hooks\.slack\.com/services/[\w/]{20,}|discord(?:app)?\.com/api/webhooks/[\w/-]{30,}",
-}
-_SHAPE_KINDS = list(_SHAPES)
-# A token may follow an escaped line break, as in JSON held in a string.
-_SHAPE = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:(" + ")|(".join(_SHAPES.values()) + "))", re.A)
-_LONG_RUN = re.compile(r"(?<![\w-])[\w-]{16}", re.A)
-
-_CARRIERS = {
-    "private key": r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?=[\s\\]*+[\w+/:-]{7})"
-    r"(?:[^-]++|-(?!----))*+(?:-----END [A-Z0-9 ]{1,40}-----)?)",
-    "URL with a password": r"://[^\s:/@\"]{0,128}+:([^\s/\"]{1,256})@(?=[\w\[])",
-    "authorization header": r"(?i:authorization[\\\"']{0,2} ?[:=] ?[\\\"']{0,2}(?:basic|bearer|token) +"
-    r"|\bbearer +(?=[\w.~+/-]{20}|[a-z]{0,19}\d[\w.~+/-]{7}))([\w.~+/-]{8,}=*)",
-    PASSWORD: r"\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ['\"]?[^\s:]{1,64}:([^\s'\"]+)",
-}
-_CARRIER_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _CARRIERS.items()}
 
 _HARMLESS_KEYS = ["public", "primary", "foreign", "sort", "partition", "cache", "idempotency", "gpg", "pgp"]
 _KEY = "[_ ]key" + "".join(f"(?<!{name}.key)" for name in _HARMLESS_KEYS)
@@ -79,20 +36,7 @@ _LABEL_AFTER = re.compile(
     rf" (?:is|as) (?:my|our|the|his|her|their)(?: [\w'-]{{1,20}}){{0,3}} {_LABEL}", re.I
 )
 _FIELD = re.compile(rf"{_LABEL}\Z", re.I)
-# Text with none of these cannot match a carrier or a label, and most text has none.
-_HINT = re.compile(
-    r"pass|pw|pin|cv[vc]|co(?:de|mbination|ntraseña)|token|secret|credential|key|phrase|://|bearer"
-    r"|authorization|sessionid|curl |wachtwoord|senha|пароль|密[码碼]|パスワード|비밀번호"
-)
 
-# What stands where a secret would: variables, code, paths, and names of password managers and algorithms.
-_PLACEHOLDER = re.compile(
-    r"\[masked\].*|\[\w+\]|<.*|\$[A-Z_]+|\$?\{.*|\$\(.*|%\(?\w+[%)]s?|[*x•._-]+|(?:[~.]/[\w./-]+|/[a-z._/-]+)|\w+://.*"
-    r"|[A-Za-z_.]+[(\[](?:\w*[)\]].*)?|(?:self|os|env|process|settings|config|request|args)\.[\w.]+"
-    r"|(?i:(?:your|[a-z_-]{0,24}[_-])?(?:password|token|secret|api.?key|key)(?:[_-]here)?)"
-    r"|(?i:1password|keepass(?:xc)?|lastpass|bitwarden|argon2\w*|bcrypt|pbkdf2|sha-?\d+|base64|[2m]fa)"
-    r"|\d+\+?-(?:char|digit|bit|byte|word|letter|day)\w*|[A-Z\d]+-[a-z]+ed|\d{4}-\d\d-\d\d"
-)
 # Words that describe a password rather than give it, as in "my password is too long".
 _ORDINARY = re.compile(
     r"(?:[a-z]+-)*(?:[a-z]{2,}(?:ed|ly|ble|ive|ous|ful|less|ory|ional)|[a-z]{4,}ing|[a-z]+['’][a-z]+"
@@ -117,55 +61,7 @@ _MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[!-~]{6,}")
 _RANDOM_RUN = re.compile(r"(?=[^\s_/:.-]{0,40}\d)[^\s_/:.-]{8}|[A-Za-z0-9+/]{16}")
 
 
-def find_secret(value: object) -> str | None:
-    """The kind of the first credential in a string, or anywhere in JSON-like data."""
-    return next(_kinds(value, None), None)
-
-
-def labelled(text: str, key: str | None) -> str:
-    """For screening a fact: its key, such as "router_password", can be what gives its text away."""
-    return f"{key}: {text}" if key else text
-
-
-def mask_secrets(value: Any) -> tuple[Any, int]:
-    """A copy of `value` with each credential replaced by `MASK`, and how many there were."""
-    found: list[Secret] = []
-    return _masked(value, None, found), len(found)
-
-
-def _kinds(value: object, field: str | None) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _kinds(key, None)
-            yield from _kinds(item, _field_kind(key))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _kinds(item, field)
-    else:
-        yield from (secret.kind for secret in _in_scalar(value, field))
-
-
-def _masked(value: Any, field: str | None, found: list[Secret]) -> Any:
-    if isinstance(value, dict):
-        copy = {}
-        for position, (key, item) in enumerate(value.items()):
-            name = _masked(key, None, found)
-            if name != key and (name in copy or name in value):
-                name = f"{name} {position}"
-            copy[name] = _masked(item, _field_kind(key), found)
-        return copy
-    if isinstance(value, list | tuple):
-        return type(value)(_masked(item, field, found) for item in value)
-    pieces, done = [], 0
-    for secret in _in_scalar(value, field):
-        if secret.start >= done:
-            pieces += [str(value)[done : secret.start], MASK]
-            found.append(secret)
-        done = max(done, secret.end)
-    return "".join(pieces) + str(value)[done:] if pieces else value
-
-
-def _field_kind(key: object) -> str | None:
+def field_kind(key: object) -> str | None:
     label = _FIELD.search(str(key)[-40:])
     return _label_kind(label) if label else None
 
@@ -174,30 +70,7 @@ def _label_kind(label: re.Match[str]) -> str:
     return next(kind for kind in (PASSWORD, PIN, TOKEN, KEY) if label[kind])
 
 
-def _in_scalar(value: object, field: str | None) -> list[Secret]:
-    if field and type(value) in (str, int) and _is_literal_secret(str(value), field):
-        return [Secret(0, len(str(value)), field)]
-    if not isinstance(value, str):
-        return []
-    found = list(_shaped(value)) if _LONG_RUN.search(value) else []
-    if _HINT.search(value.lower()):
-        found += [*_carried(value), *_after_labels(value), *_before_labels(value)]
-    return sorted(found, key=lambda secret: secret.start)
-
-
-def _shaped(text: str) -> Iterator[Secret]:
-    for match in _SHAPE.finditer(text):
-        yield Secret(*match.span(), _SHAPE_KINDS[(match.lastindex or 1) - 1])
-
-
-def _carried(text: str) -> Iterator[Secret]:
-    for kind, pattern in _CARRIER_PATTERNS.items():
-        for match in pattern.finditer(text):
-            if not _is_placeholder(match[1]):
-                yield Secret(*match.span(1), kind)
-
-
-def _after_labels(text: str) -> Iterator[Secret]:
+def after_labels(text: str) -> Iterator[Secret]:
     position = 0
     while label := _LABELLED.search(text, position):
         position = label.end()
@@ -215,9 +88,9 @@ def _after_labels(text: str) -> Iterator[Secret]:
 def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple[int, int] | None:
     kind, start = _label_kind(label), value.start()
     if value["quoted"]:
-        return value.span("quoted") if _is_literal_secret(value["quoted"], kind) else None
+        return value.span("quoted") if is_literal_secret(value["quoted"], kind) else None
     word = _END_OF_WORD.split(value[0])[0].rstrip(".,;:?)}'\\")
-    if _is_placeholder(value[0]) or _is_placeholder(word):
+    if is_placeholder(value[0]) or is_placeholder(word):
         return None
     if kind in (PASSWORD, PIN) and (digits := _DIGITS.match(text, start)):
         return start, max(digits.end(), start + len(word))
@@ -231,22 +104,18 @@ def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple
     # Plain words can be told from the rest of a sentence only in English.
     words = _PLAIN_WORDS.match(text, start) if kind == PASSWORD and linked and label[0].isascii() else None
     is_plural = (label[PASSWORD] or "").lower() == "passwords"
-    return words.span() if words and not is_plural and _is_literal_secret(words[0], kind) else None
+    return words.span() if words and not is_plural and is_literal_secret(words[0], kind) else None
 
 
-def _before_labels(text: str) -> Iterator[Secret]:
+def before_labels(text: str) -> Iterator[Secret]:
     for label in _LABEL_AFTER.finditer(text):
         kind, end = _label_kind(label), label.start()
         word = text[max(0, end - 256) : end].rpartition(" ")[2]
         continues = re.match(r" (?!for|to|on|at|and|now)\w", text[label.end() : label.end() + 8])
-        if continues or _is_placeholder(word):
+        if continues or is_placeholder(word):
             continue
         if _looks_random(word) if kind in (TOKEN, KEY) else _MIXED.fullmatch(word) or _DIGITS.fullmatch(word):
             yield Secret(end - len(word), end, kind)
-
-
-def _is_placeholder(value: str) -> bool:
-    return len(value) <= 256 and bool(_PLACEHOLDER.fullmatch(value))
 
 
 def _looks_random(word: str) -> bool:
@@ -262,9 +131,9 @@ def _is_odd(word: str, kind: str) -> bool:
     return bool(_MIXED.fullmatch(word)) or _looks_random(word) or (word.isdigit() and len(word) >= 16)
 
 
-def _is_literal_secret(value: str, kind: str) -> bool:
+def is_literal_secret(value: str, kind: str) -> bool:
     """Whether a whole value, such as a quoted string or a JSON field, is a credential of this kind."""
-    if _is_placeholder(value):
+    if is_placeholder(value):
         return False
     if kind != PASSWORD:
         return _is_odd(value, kind) or (kind == PIN and bool(_DIGITS.fullmatch(value)))

@@ -231,10 +231,10 @@ def test_any_history_of_writes_ranks_as_a_fresh_index_does(seed):
 def test_removing_leaves_nothing_of_an_item():
     index = index_of(entry("secret", FACTS["nuts"], 3, source="diary", labels=("health",)))
     index.remove(["secret"])
-    store = index._store
-    assert not any(column.any() for column in (store.vectors, store.signs, store.subjects, store.times))
+    table = index._table
+    assert not any(column.any() for column in (table.vectors, table.signs, table.subjects, table.times))
     assert not any(
-        [*store.word_signs, store.rows_of, store._postings, store._sequences, *map(any, store.rows)]
+        [*table.word_signs, table.rows_of, table._postings, table._sequences, *map(any, table.rows)]
     )
 
 

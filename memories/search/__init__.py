@@ -4,7 +4,7 @@ from memories.search.features import extract, features_version
 from memories.search.index import MIN_SCORE, SHORTLIST, Hit, Index
 from memories.search.query import Query, build_query
 from memories.search.state import content_text, split_sentences, state_text, user_sentences
-from memories.search.store import Entry
+from memories.search.table import Entry
 
 __all__ = [
     "MIN_SCORE",

@@ -9,7 +9,7 @@ from memories.search.dates import period
 from memories.search.features import parse
 from memories.search.query import Query
 from memories.search.ranking import Parts, Scored, closest, rank
-from memories.search.store import Entry, Store
+from memories.search.table import Entry, Table
 
 MIN_SCORE = 0.21
 # About as many facts as fill 800 tokens.
@@ -28,22 +28,22 @@ class Index:
     """One user's items. Not thread-safe: callers hold a lock."""
 
     def __init__(self) -> None:
-        self._store = Store()
+        self._table = Table()
 
     def __len__(self) -> int:
-        return len(self._store.rows_of)
+        return len(self._table.rows_of)
 
     @property
     def nbytes(self) -> int:
-        return self._store.nbytes
+        return self._table.nbytes
 
     def put(self, entries: Iterable[Entry]) -> None:
         """Add the entries, replacing any with the same id."""
-        self._store.put(entries)
+        self._table.put(entries)
 
     def remove(self, ids: Iterable[str]) -> None:
         """Drop all that is held of these items. Unknown ids are ignored."""
-        self._store.remove(ids)
+        self._table.remove(ids)
 
     def search(self, query: Query, limit: int, *, now: float, labels: Sequence[str] = ()) -> list[Hit]:
         """The best of the unexpired items that have every label, scored from 0 to 1."""
@@ -51,7 +51,7 @@ class Index:
         dated = [(probe, period(probe.text, now)) for probe in query.probes]
 
         def scored(count: int) -> list[Scored]:
-            return [rank(self._store, probe, allowed, when, count) for probe, when in dated]
+            return [rank(self._table, probe, allowed, when, count) for probe, when in dated]
 
         found = self._best(scored, limit, int(np.count_nonzero(allowed)) if dated else 0)
         return [Hit(id, score, Parts(*parts)) for id, score, parts in found]
@@ -60,15 +60,15 @@ class Index:
         """The items most likely to be about the same thing, likeliest first, each with its cosine."""
 
         def scored(count: int) -> list[Scored]:
-            return [closest(self._store, passage, count) for passage in parse(features)]
+            return [closest(self._table, passage, count) for passage in parse(features)]
 
-        return [(id, cosine) for id, _, (cosine,) in self._best(scored, limit, self._store.passages)]
+        return [(id, cosine) for id, _, (cosine,) in self._best(scored, limit, self._table.passages)]
 
     def _allowed(self, now: float, labels: Sequence[str]) -> np.ndarray:
-        allowed = self._store.expiries[: len(self._store.rows)] > now
+        allowed = self._table.expiries[: len(self._table.rows)] > now
         for label in labels:
             labelled = np.zeros_like(allowed)
-            labelled[self._store.having(label)] = True
+            labelled[self._table.having(label)] = True
             allowed &= labelled
         return allowed
 
@@ -84,11 +84,11 @@ class Index:
     def _distinct(self, found: list[Scored], limit: int) -> list[Found]:
         """Each item once, by its best passage. Of two that tie, the newer comes first."""
         rows, scores, parts = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
-        order = np.lexsort((-self._store.times[rows], -scores))
+        order = np.lexsort((-self._table.times[rows], -scores))
         places: dict[str, int] = {}
         for at, row in zip(order.tolist(), rows[order].tolist(), strict=True):
             if len(places) >= limit:
                 break
-            places.setdefault(self._store.rows[row].id, at)
+            places.setdefault(self._table.rows[row].id, at)
         kept = np.array([*places.values()], np.intp)
         return list(zip(places, scores[kept].tolist(), parts.T[kept].tolist(), strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from memories.search.features import pack_signs
 from memories.search.query import Probe
-from memories.search.store import Store
+from memories.search.table import Table
 
 WORD_NOISE = 0.3  # unrelated words reach this cosine
 CONTEXT_DISCOUNT = 0.1
@@ -16,23 +16,23 @@ MEDIAN_DEVIATION = 0.67  # of a normal distribution
 
 
 def match_words(
-    store: Store, probe: Probe, rows: np.ndarray, weights: np.ndarray
+    table: Table, probe: Probe, rows: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How well the query's words are matched in each of the sorted rows, and what its neighbours add."""
-    matches = _best_matches(store, probe, rows)
+    matches = _best_matches(table, probe, rows)
     own = np.maximum(matches, WORD_NOISE)
     words = weights @ (own - WORD_NOISE)
-    window = store.window(rows)
+    window = table.window(rows)
     if not window.any():
         return words, np.zeros_like(words)
     positions = np.searchsorted(rows, window).clip(max=len(rows) - 1)
     trust = (rows[positions] == window).astype(np.float32)
-    trust[0] *= 1 + ANSWER_BOOST * store.asks[window[0]]
+    trust[0] *= 1 + ANSWER_BOOST * table.asks[window[0]]
     borrowed = (matches[:, positions] * trust).max(axis=1) - CONTEXT_DISCOUNT
     return words, weights @ np.maximum(borrowed - own, 0)
 
 
-def _best_matches(store: Store, probe: Probe, rows: np.ndarray) -> np.ndarray:
+def _best_matches(table: Table, probe: Probe, rows: np.ndarray) -> np.ndarray:
     """For each word of the query and each row, about the cosine of the row's closest word.
 
     It compares signs, and only in the dimensions where the query's word is far from zero: the rest are noise.
@@ -40,7 +40,7 @@ def _best_matches(store: Store, probe: Probe, rows: np.ndarray) -> np.ndarray:
     vectors = probe.word_vectors
     threshold = probe.word_lengths[:, None] * (MEDIAN_DEVIATION / math.sqrt(vectors.shape[1]))
     wanted, masks = pack_signs(np.array([vectors, np.abs(vectors) - threshold]))[..., None]
-    blobs = [store.word_signs[row] for row in rows.tolist()]
+    blobs = [table.word_signs[row] for row in rows.tolist()]
     held = np.frombuffer(b"".join(blobs), np.uint64).reshape(-1, wanted.shape[1]).T.copy()
     distances = np.empty((len(wanted), held.shape[1]), np.uint16)
     differing = np.empty_like(held)

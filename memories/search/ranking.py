@@ -10,7 +10,7 @@ from memories.search.features import Features, term_hashes, unit
 from memories.search.interaction import match_words
 from memories.search.query import Probe
 from memories.search.scan import shortlist, with_neighbours
-from memories.search.store import Store
+from memories.search.table import Table
 
 # The blend, beside a weight of 1 for matching words. docs/retrieval.md says how it was chosen.
 MEANING = 0.5
@@ -45,33 +45,33 @@ class Scored(NamedTuple):
     parts: np.ndarray  # one line for each of `Parts`
 
 
-def rank(store: Store, probe: Probe, allowed: np.ndarray, when: Period | None, limit: int) -> Scored:
+def rank(table: Table, probe: Probe, allowed: np.ndarray, when: Period | None, limit: int) -> Scored:
     """Score at least the `limit` most promising of the allowed rows, of which there must be one."""
-    rarities = {term: _rarity(store, term) for word in probe.word_terms for term in word}
-    keywords = _keyword_shares(store, rarities)
-    dates = closeness(store.times[: len(allowed)], when) if when else None
+    rarities = {term: _rarity(table, term) for word in probe.word_terms for term in word}
+    keywords = _keyword_shares(table, rarities)
+    dates = closeness(table.times[: len(allowed)], when) if when else None
     lift = keywords if dates is None else keywords + DATE_BOOST * dates
-    seeds, _ = shortlist(store, probe.vector * probe.readable, lift, allowed, max(limit, MATCHED))
-    rows = with_neighbours(store, seeds, allowed, max(EXPANDED, limit // 3))
+    seeds, _ = shortlist(table, probe.vector * probe.readable, lift, allowed, max(limit, MATCHED))
+    rows = with_neighbours(table, seeds, allowed, max(EXPANDED, limit // 3))
     weights = probe.word_lengths * np.sqrt([rarities[word[0]] for word in probe.word_terms], dtype=np.float32)
-    words, context = match_words(store, probe, rows, weights / weights.sum())
-    directions = store.directions(rows)
+    words, context = match_words(table, probe, rows, weights / weights.sum())
+    directions = table.directions(rows)
     meaning = np.minimum(np.maximum(np.vecdot(directions, probe.vector), 0), 1)
-    subject = (store.subjects[rows] == np.array([*rarities], np.uint32)[:, None]).any(axis=0)
+    subject = (table.subjects[rows] == np.array([*rarities], np.uint32)[:, None]).any(axis=0)
     date = np.zeros(len(rows), np.float32) if dates is None else dates[rows]
     parts = np.array([meaning, words, keywords[rows], context, subject, date], np.float32)
-    readable = np.minimum(store.readable[rows], probe.readable)
+    readable = np.minimum(table.readable[rows], probe.readable)
     relevance = _with_feedback(_blend(parts, readable), directions, readable)
-    return Scored(rows, probe.weight * _score(relevance, store.passages), parts)
+    return Scored(rows, probe.weight * _score(relevance, table.passages), parts)
 
 
-def closest(store: Store, passage: Features, count: int) -> Scored:
+def closest(table: Table, passage: Features, count: int) -> Scored:
     """The rows most likely to be about the same thing, expired or not. The only part is the cosine."""
     vector = unit(np.frombuffer(passage.vector, np.int8).astype(np.float32))
-    keywords = _keyword_shares(store, {term: _rarity(store, term) for term in term_hashes(passage.terms)})
-    live = store.expiries[: len(store.rows)] > -np.inf
-    rows, promise = shortlist(store, vector, NEAREST_KEYWORDS * keywords, live, count)
-    return Scored(rows, promise, np.minimum(store.cosines(rows, vector), 1)[None])
+    keywords = _keyword_shares(table, {term: _rarity(table, term) for term in term_hashes(passage.terms)})
+    live = table.expiries[: len(table.rows)] > -np.inf
+    rows, promise = shortlist(table, vector, NEAREST_KEYWORDS * keywords, live, count)
+    return Scored(rows, promise, np.minimum(table.cosines(rows, vector), 1)[None])
 
 
 def _blend(parts: np.ndarray, readable: np.ndarray) -> np.ndarray:
@@ -98,15 +98,15 @@ def _score(relevance: np.ndarray, passages: int) -> np.ndarray:
     return np.sqrt(np.tanh(np.maximum(relevance - chance, 0)))
 
 
-def _rarity(store: Store, term: int) -> float:
+def _rarity(table: Table, term: int) -> float:
     """Inverse document frequency, smoothed so that it is nearly flat in a tiny store."""
-    return math.log((store.passages + 10) / (store.frequency(term) + 1))
+    return math.log((table.passages + 10) / (table.frequency(term) + 1))
 
 
-def _keyword_shares(store: Store, rarities: dict[int, float]) -> np.ndarray:
-    shares = np.zeros(len(store.rows), np.float32)
+def _keyword_shares(table: Table, rarities: dict[int, float]) -> np.ndarray:
+    shares = np.zeros(len(table.rows), np.float32)
     total = sum(rarities.values())
     for term, rarity in rarities.items():
-        if store.frequency(term):
-            np.add.at(shares, store.having(term), np.float32(rarity / total))
+        if table.frequency(term):
+            np.add.at(shares, table.having(term), np.float32(rarity / total))
     return shares

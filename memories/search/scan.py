@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from memories.search.features import pack_signs
-from memories.search.store import Store
+from memories.search.table import Table
 
 SCANNED = 256
 
 
 def shortlist(
-    store: Store, vector: np.ndarray, lift: np.ndarray, allowed: np.ndarray, count: int
+    table: Table, vector: np.ndarray, lift: np.ndarray, allowed: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best `count` allowed rows by cosine plus `lift`, best first, with that sum."""
     scanned = max(SCANNED, 2 * count)
@@ -19,23 +19,23 @@ def shortlist(
         rows = np.flatnonzero(allowed)
     else:
         # Near a right angle, each differing sign takes pi / width off the cosine.
-        cost = _differing_signs(store, vector) * np.float32(math.pi / len(vector) * np.linalg.norm(vector))
+        cost = _differing_signs(table, vector) * np.float32(math.pi / len(vector) * np.linalg.norm(vector))
         cost -= lift
         np.copyto(cost, np.inf, where=~allowed)
         rows = np.argpartition(cost, scanned)[:scanned]
-    promise = store.cosines(rows, vector) + lift[rows]
+    promise = table.cosines(rows, vector) + lift[rows]
     best = np.argsort(-promise)[:count]
     return rows[best], promise[best]
 
 
-def _differing_signs(store: Store, vector: np.ndarray) -> np.ndarray:
-    counts = np.zeros(len(store.rows), np.uint16)
-    for column, signs in zip(store.signs[: len(counts)].T, pack_signs(vector), strict=True):
+def _differing_signs(table: Table, vector: np.ndarray) -> np.ndarray:
+    counts = np.zeros(len(table.rows), np.uint16)
+    for column, signs in zip(table.signs[: len(counts)].T, pack_signs(vector), strict=True):
         counts += np.bitwise_count(column ^ signs)
     return counts
 
 
-def with_neighbours(store: Store, rows: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
+def with_neighbours(table: Table, rows: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     """The rows and the allowed neighbours of the first `count`, sorted."""
-    neighbours = store.window(rows[:count]).ravel()
+    neighbours = table.window(rows[:count]).ravel()
     return np.array(sorted({*rows.tolist(), *neighbours[allowed[neighbours]].tolist()}))

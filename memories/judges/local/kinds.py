@@ -7,6 +7,7 @@ import numpy as np
 from memories.encoder import Encoder
 from memories.judges.local.classifier import Classifier
 from memories.judges.local.durability import FOLDER, WINDOW_CHARACTERS, load_classifier
+from memories.search.features import unit
 from memories.search.words import split_words
 
 PROJECTIONS_FILE = "kinds.npz"
@@ -27,10 +28,6 @@ def form_features(text: str, classifier: Classifier) -> np.ndarray:
 
 def topic_features(text: str, encoder: Encoder) -> np.ndarray:
     return unit(encoder.encode(split_words(text))[0].vector)
-
-
-def unit(vector: np.ndarray) -> np.ndarray:
-    return vector / np.linalg.norm(vector)
 
 
 def _project(part: str, features: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class Row(NamedTuple):
 VACANT = Row("", "", 0, (), b"")
 
 
-class Store:
+class Table:
     def __init__(self) -> None:
         self.rows_of: dict[str, tuple[int, ...]] = {}
         self.rows: list[Row] = [VACANT]
@@ -198,4 +198,5 @@ class Store:
 
 
 def _keys(record: Row) -> tuple[Hashable, ...]:
-    return (*term_hashes(record.terms), *set(record.labels))
+    terms = term_hashes(record.terms)
+    return (*terms, *set(record.labels)) if record.labels else terms

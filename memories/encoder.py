@@ -100,15 +100,12 @@ def _model_folder(model: str) -> Path:
 
 
 def _cached(name: str) -> Path | None:
-    """Read the hub's documented cache layout: importing its client takes longer than loading the model."""
-    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface")
-    cache = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
-    repository = cache / f"models--{name.replace('/', '--')}"
-    reference = repository / "refs" / "main"
-    if not reference.is_file():
-        return None
-    folder = repository / "snapshots" / reference.read_text().strip()
-    return folder if _weights_in(folder) and (folder / TOKENIZER_FILE).is_file() else None
+    """Asking the hub at every start would send something off the machine."""
+    from huggingface_hub import try_to_load_from_cache
+
+    tokenizer = try_to_load_from_cache(name, TOKENIZER_FILE)
+    folder = Path(tokenizer).parent if isinstance(tokenizer, str) else None
+    return folder if folder and _weights_in(folder) else None
 
 
 def _download(name: str) -> Path:

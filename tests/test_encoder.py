@@ -1,4 +1,6 @@
 import os
+import select
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +18,7 @@ def encoder():
 
 
 def load_in_a_new_process(**environment):
-    code = "import sys, memories.encoder as e; e.Encoder(); print('huggingface_hub' in sys.modules)"
+    code = "from memories.encoder import Encoder; print(Encoder().width)"
     return subprocess.run(
         [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
     )
@@ -48,8 +50,11 @@ def test_the_version_follows_the_weights_and_not_their_location(encoder, tmp_pat
     assert len(features_version(encoder)) <= 40
 
 
-def test_a_cached_model_loads_without_the_hub_client(encoder):
-    assert load_in_a_new_process().stdout == "False\n"
+def test_a_cached_model_loads_without_asking_the_hub(encoder):
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        loaded = load_in_a_new_process(HF_ENDPOINT=f"http://127.0.0.1:{hub.getsockname()[1]}")
+        waiting_connections, _, _ = select.select([hub], [], [], 0)
+    assert (loaded.stdout, waiting_connections) == (f"{encoder.width}\n", [])
 
 
 def test_a_failed_download_says_how_to_use_a_local_folder(tmp_path):

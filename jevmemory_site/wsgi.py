@@ -6,7 +6,7 @@ from django.core.wsgi import get_wsgi_application
 from django.http import StreamingHttpResponse
 
 from memories import limits
-from memories.errors import InvalidInput, LimitExceeded
+from memories.errors import LimitExceeded
 from memories.formats import archives
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jevmemory_site.settings")
@@ -16,7 +16,8 @@ from memories.services.waiting import release_connection  # noqa: E402  (needs D
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    _guard_body(environ)
+    if environ.get("HTTP_TRANSFER_ENCODING") and not environ.get("CONTENT_LENGTH"):
+        _admit_chunked_body(environ)
     response = django_application(environ, start_response)
     if isinstance(response, StreamingHttpResponse):
         response.streaming_content = _without_a_connection(response.streaming_content)  # type: ignore[arg-type]
@@ -27,22 +28,17 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     return content
 
 
-def _guard_body(environ: WSGIEnvironment) -> None:
-    is_import, declared = environ["PATH_INFO"] == "/api/v1/import", environ.get("CONTENT_LENGTH")
-    if not declared and environ.get("HTTP_TRANSFER_ENCODING"):
-        # Django reads no body unless it is told the length, so it is told the most that is allowed.
-        limit = archives.MAX_BYTES if is_import else limits.REQUEST_BYTES
-        environ |= {"wsgi.input": Body(environ["wsgi.input"], most=limit), "CONTENT_LENGTH": str(limit)}
-    elif declared and is_import:
-        # The server hides a broken upload. Cut JSON fails to parse, but a cut file could store half a fact.
-        environ["wsgi.input"] = Body(environ["wsgi.input"], least=int(declared), most=int(declared))
+def _admit_chunked_body(environ: WSGIEnvironment) -> None:
+    """Django reads no body unless it is told the length, so it is told the most that is allowed."""
+    limit = archives.MAX_BYTES if environ["PATH_INFO"] == "/api/v1/import" else limits.REQUEST_BYTES
+    environ |= {"wsgi.input": LimitedBody(environ["wsgi.input"], limit), "CONTENT_LENGTH": str(limit)}
 
 
-class Body:
-    """A request's body, which fails when it ends early or runs past its limit."""
+class LimitedBody:
+    """A body that fails when it runs past its limit. Django would cut it there without a word."""
 
-    def __init__(self, stream: InputStream, *, least: int = 0, most: int) -> None:
-        self._stream, self._least, self._most, self._read = stream, least, most, 0
+    def __init__(self, stream: InputStream, limit: int) -> None:
+        self._stream, self._limit, self._read = stream, limit, 0
 
     def read(self, size: int) -> bytes:
         return self._counted(self._stream.read(size))
@@ -52,10 +48,8 @@ class Body:
 
     def _counted(self, data: bytes) -> bytes:
         self._read += len(data)
-        if not data and self._read < self._least:
-            raise InvalidInput("The upload was cut off.")
-        if self._read >= self._most and self._stream.read(1):
-            raise LimitExceeded(f"This request may be at most {self._most // 2**20} MB.")
+        if self._read >= self._limit and self._stream.read(1):
+            raise LimitExceeded(f"This request may be at most {self._limit // 2**20} MB.")
         return data
 
 

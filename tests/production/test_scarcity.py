@@ -91,6 +91,17 @@ def chunked(megabytes):
     return lambda: chain(repeat(b" " * MB, megabytes), [b" "])
 
 
+def import_in_chunks(agent, megabytes):
+    """A form whose file is one fact, padded with spaces."""
+    opening = b'--end\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    return agent.http.post(
+        "/import",
+        params={"user_id": "noor", "force": True},
+        headers={"Content-Type": "multipart/form-data; boundary=end", "Connection": "close"},
+        content=chain([opening, b'{"text": "Keeps hens"}\n'], chunked(megabytes)(), [b"\r\n--end--"]),
+    )
+
+
 OVER_A_LIMIT = {
     "fact": ("/memories", as_json(**FACT | {"text": "x" * 15 * MB}), "8000"),
     "metadata": ("/memories", as_json(**FACT, metadata={"a": "x" * 15 * MB}), "16 KB"),
@@ -104,7 +115,6 @@ OVER_A_LIMIT = {
     ),
     "batch": ("/memories/batch", as_json(items=[FACT] * 100_000), "1000"),
     "chunked request": ("/memories", chunked(16), "16 MB"),
-    "chunked import": ("/import?user_id=ilse", chunked(200), "200 MB"),
     "packed import": ("/import?user_id=ilse", lambda: gzip.compress(b" " * MB) * 2_000, "200 MB"),
 }
 
@@ -141,12 +151,11 @@ def test_a_full_store_refuses_one_more_fact(server, agent, capped):
     assert refusal(response) == (413, "LIMIT_EXCEEDED") and "250,000" in response.text
 
 
-def test_a_chunked_import_may_pass_the_limit_of_other_requests(agent):
-    file = chain([b'{"text": "Keeps hens"}\n'], repeat(b" " * MB, 17))
+def test_a_chunked_import_has_a_limit_of_its_own(agent, capped):
+    too_large = import_in_chunks(agent, 200)
 
-    report = ok(agent.http.post("/import", params={"user_id": "noor", "force": True}, content=file))
-
-    assert report["stored"] == 1
+    assert refusal(too_large) == (413, "LIMIT_EXCEEDED") and "200 MB" in too_large.text
+    assert ok(import_in_chunks(agent, 17))["stored"] == 1
 
 
 def test_an_upload_that_is_cut_off_imports_nothing(server, agent):

@@ -7,6 +7,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from memories.errors import JevMemoryError, NotFound
 from memories.models import Space
+from memories.services import traces
 from memories.services.access import Access
 from memories.services.facts import to_json
 
@@ -41,6 +42,7 @@ class GateCommand(Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         result = self.run(shell_access(options["space"], create=self.creates_space), options)
+        traces.flush()  # no worker runs in this process to do it
         if options["json"]:
             self.stdout.write(to_json(result).decode())
         else:

@@ -12,7 +12,7 @@ from memories.errors import JudgeUnavailable
 from memories.judges.base import Usage
 from memories.models import Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
-from memories.search import MIN_SCORE, SHORTLIST, build_query
+from memories.search import MIN_SCORE, SHORTLIST, Query, build_query
 from memories.services import traces
 from memories.services.access import Access
 from memories.services.facts import Fact
@@ -37,6 +37,7 @@ class Scoring:
     usage: Usage
     degraded: bool
     ms: float
+    query: Query | None = None  # for other searches on the same turn; none when there was nothing to search
 
     def left_out(self) -> Mapping[str, str]:
         """Why some facts cannot be selected under any budget, by id."""
@@ -88,7 +89,7 @@ def score_facts(access: Access, request: SelectRequest) -> Scoring:
     contenders = shortlist(owners, query, request, size, timezone.now()) if query else {}
     usage, degraded = _judge(request, [c for c in contenders.values() if not c.fact.pinned])
     rank_successors_first(contenders)
-    return Scoring(owners, contenders, floor, usage, degraded, stopwatch.ms())
+    return Scoring(owners, contenders, floor, usage, degraded, stopwatch.ms(), query)
 
 
 def fit(scoring: Scoring, request: SelectRequest) -> Selection:

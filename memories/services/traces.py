@@ -17,6 +17,7 @@ from django.utils import timezone
 from memories.judges.base import State, Usage
 from memories.models import Owner, Space, Tombstone
 from memories.models.activity import SHARED, CompactionRun, Tally, Trace
+from memories.models.prepared import write_rows
 from memories.screening import mask_secrets
 from memories.services.access import Access
 from memories.services.inputs import SelectRequest
@@ -118,7 +119,7 @@ def _write(events: list[tuple[Call, Selected | None, Trace | None]]) -> None:
             calls.append((locked[name], call))
             if selected and trace and all(map(is_current, selected.owners)):
                 traces.append(trace)
-    Trace.objects.bulk_create(traces)
+    write_rows(traces)
     add_to_tallies(calls)
 
 

@@ -7,6 +7,7 @@ With --folder the cluster is kept, and is built again only when the schema or th
 
 import argparse
 import hashlib
+import os
 import random
 import tempfile
 import time
@@ -35,7 +36,9 @@ from tests.support.postgres import Postgres
 from tests.support.server import Server
 
 FACTS_PER_USER = 100
-COLD_USERS = 200
+DATABASE = "scale"
+READ_BY_SELECT = "^memories_(memory|features|catch_up|in_order)"  # tables and indexes
+WARM_UP_USERS, COLD_USERS = 20, 200
 CONNECTIONS = 8
 LOAD_SECONDS = 6
 ACTIVE_USERS = 100
@@ -43,21 +46,20 @@ WRITE_SHARE = 0.1
 TURNS = turns(500)
 
 
-def prepare(cluster: Postgres, users: int) -> tuple[str, str]:
-    """The database's URL, and a key to it."""
-    url = cluster.url("scale")
+def prepare(cluster: Postgres, users: int) -> str:
+    """Build the database unless it is there, and return a key to it."""
     with tempfile.TemporaryDirectory() as home:
-        server = Server(home, env={"DATABASE_URL": url})
+        server = Server(home, env={"DATABASE_URL": cluster.url(DATABASE)})
         use_data_of(server)
         stamp, wanted = cluster.folder / "built", fingerprint(users)
         if not stamp.exists() or stamp.read_text() != wanted:
             with psycopg.connect(cluster.url(), autocommit=True) as admin:
-                admin.execute("DROP DATABASE IF EXISTS scale")
-                admin.execute("CREATE DATABASE scale")
+                admin.execute(f"DROP DATABASE IF EXISTS {DATABASE}")
+                admin.execute(f"CREATE DATABASE {DATABASE}")
             server.new_key(space="default")
             build(users)
             stamp.write_text(wanted)
-        return url, server.new_key(space="default")
+        return server.new_key(space="default")
 
 
 def fingerprint(users: int) -> str:
@@ -109,22 +111,40 @@ def select(caller: Caller, user: int, turn: int = 0) -> None:
     assert caller.post("/select", user_id=f"user-{user}", state=state, token_budget=400)["scores"]
 
 
-def cold_and_warm(url: str, key: str, users: int) -> None:
-    with serving(DATABASE_URL=url) as server:
-        caller, chosen = Caller(server, key), random.sample(range(users), COLD_USERS + 20)
-        timed(partial(select, caller), chosen[:20])
-        pairs = [timed(partial(select, caller, user), [0, 1, 2]) for user in chosen[20:]]
-    cold, warm = median(times[0] for times in pairs), median(times[2] for times in pairs)
-    print_table(
-        ["First select", "Later select", "Ratio"],
-        [[f"{cold:.1f} ms", f"{warm:.1f} ms", f"{cold / warm:.1f}"]],
-    )
+def cold_and_warm(cluster: Postgres, key: str, users: int) -> None:
+    """The same users twice, each time on a new server. The first pass leaves their rows in memory."""
+    chosen, rows = random.sample(range(users), WARM_UP_USERS + COLD_USERS), []
+    drop_caches(cluster)
+    for place in ("on disk", "in memory"):
+        with serving(DATABASE_URL=cluster.url(DATABASE)) as server:
+            caller = Caller(server, key)
+            timed(partial(select, caller), chosen[:WARM_UP_USERS])
+            selects = [timed(partial(select, caller, user), [0, 1, 2]) for user in chosen[WARM_UP_USERS:]]
+        cold, warm = median(times[0] for times in selects), median(times[2] for times in selects)
+        rows.append([place, f"{cold:.1f} ms", f"{warm:.1f} ms", f"{cold / warm:.1f}×"])
+    print_table(["The user's rows are", "First select", "Later select", "Ratio"], rows)
 
 
-def load(url: str, key: str, users: int) -> None:
+def drop_caches(cluster: Postgres) -> None:
+    """Empty PostgreSQL's buffers, and take its files out of the kernel's cache. Linux only."""
+    cluster.stop()
+    for path in cluster.folder.glob("base/*/*"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    cluster.start()
+
+
+def fill_caches(cluster: Postgres) -> None:
+    with psycopg.connect(cluster.url(DATABASE), autocommit=True) as database:
+        database.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+        database.execute("SELECT pg_prewarm(oid) FROM pg_class WHERE relname ~ %s", [READ_BY_SELECT])
+
+
+def load(cluster: Postgres, key: str, users: int) -> None:
+    fill_caches(cluster)
     rows = []
     for workers in (1, 2):
-        with serving(workers, DATABASE_URL=url) as server:
+        with serving(workers, DATABASE_URL=cluster.url(DATABASE)) as server:
             loads = {
                 f"selects by {ACTIVE_USERS} users": (ACTIVE_USERS, 0.0),
                 f"selects by all {users:,} users": (users, 0.0),
@@ -159,9 +179,10 @@ def hammer(connect: Callable[[], Caller], users: int, write_share: float) -> lis
         return [ms for times in pool.map(connection, range(CONNECTIONS)) for ms in times]
 
 
-def memory(url: str, key: str, users: int) -> None:
+def memory(cluster: Postgres, key: str, users: int) -> None:
+    fill_caches(cluster)
     rows = []
-    with serving(DATABASE_URL=url) as server:
+    with serving(DATABASE_URL=cluster.url(DATABASE)) as server:
         caller = Caller(server, key)
         for user in range(users):
             select(caller, user)
@@ -183,10 +204,10 @@ def main() -> None:
         tempfile.TemporaryDirectory() as scratch,
         Postgres(options.folder or scratch, shared_buffers="2GB", max_wal_size="8GB") as cluster,
     ):
-        url, key = prepare(cluster, options.users)
+        key = prepare(cluster, options.users)
         print(f"{options.users * FACTS_PER_USER:,} facts over {options.users:,} users\n")
         for part in options.only:
-            PARTS[part](url, key, options.users)
+            PARTS[part](cluster, key, options.users)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,9 @@ class Postgres:
         return self
 
     def __exit__(self, *_):
+        self.stop()
+
+    def stop(self):
         self._run("pg_ctl", "stop", "--mode=fast")
 
     def start(self):

@@ -67,6 +67,7 @@ def test_each_credential_is_addressed_to_its_own_host(environ, expected):
         ({}, "AI_GATEWAY_API_KEY.*VERCEL_OIDC_TOKEN.*TYPESAFE_API_KEY"),
         ({"TYPESAFE_API_KEY": "two\nlines"}, "TYPESAFE_API_KEY"),
         ({"TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": "localhost:9000"}, "JEVMEMORY_JEV_URL"),
+        ({"TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": "http://localhost:90000"}, "JEVMEMORY_JEV_URL"),
         ({"TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": "http://me:pw@localhost"}, "JEVMEMORY_JEV_URL"),
     ],
 )

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from pydantic import HttpUrl, ValidationError
 
 from memories.errors import ConfigError
 
@@ -16,8 +19,6 @@ class Provider(NamedTuple):
 GATEWAY = Provider("https://ai-gateway.vercel.sh/typesafe", "typesafe-ai/jev")
 TYPESAFE = Provider("https://api.typesafe.ai", "jev-1.14.0")
 PROVIDERS = {"AI_GATEWAY_API_KEY": GATEWAY, "VERCEL_OIDC_TOKEN": GATEWAY, "TYPESAFE_API_KEY": TYPESAFE}
-
-_BASE_URL = re.compile(r"https?://(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?(?:/[^\s?#]*)?")
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,7 @@ class Endpoint:
         credential, provider = environ[variable].strip(), PROVIDERS[variable]
         if not re.fullmatch(r"[!-~]+", credential):
             raise ConfigError(f"{variable} holds a space or a character that a credential cannot have.")
-        base_url = _chosen_url(environ) or provider.base_url
-        if not _BASE_URL.fullmatch(base_url):
-            raise ConfigError("JEVMEMORY_JEV_URL must be an http or https base URL, with no login or query.")
+        base_url = _checked(_chosen_url(environ) or provider.base_url)
         model = environ.get("JEVMEMORY_JEV_MODEL", "").strip() or provider.model
         return cls(f"{base_url}/v1/systemone", model, variable, credential)
 
@@ -49,8 +48,16 @@ def credential_variable(environ: Mapping[str, str]) -> str | None:
     """The name of the variable whose credential would be used."""
     present = [name for name in PROVIDERS if environ.get(name, "").strip()]
     # A URL that names one provider should not be sent the other's credential.
-    at_home = [name for name in present if PROVIDERS[name].base_url == _chosen_url(environ)]
-    return next(iter(at_home or present), None)
+    for_that_url = [name for name in present if PROVIDERS[name].base_url == _chosen_url(environ)]
+    return next(iter(for_that_url or present), None)
+
+
+def _checked(base_url: str) -> str:
+    with suppress(ValidationError):
+        url = HttpUrl(base_url)
+        if (url.username, url.password, url.query, url.fragment) == (None,) * 4:
+            return str(url).rstrip("/")
+    raise ConfigError("JEVMEMORY_JEV_URL must be an http or https base URL, with no login or query.")
 
 
 def _chosen_url(environ: Mapping[str, str]) -> str:

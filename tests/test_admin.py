@@ -1,9 +1,14 @@
 from urllib.parse import urlencode
 
 import pytest
+from django.apps import apps
+from django.contrib.admin import site
 from django.contrib.auth import get_user_model
+from django.urls import reverse
 
-from memories.models import Memory, Space, Verdict
+from memories.models import Correction, Memory, Space, Verdict
+from tests.dashboard.support import scored
+from tests.support.agent import ok
 from tests.support.browser import client_of, member
 from tests.support.storage import stored_anywhere
 
@@ -55,6 +60,15 @@ def test_bulk_actions_go_through_the_services(admin, agent):
     assert Verdict.objects.filter(actor="operator:mira").count() == 7
 
 
+def test_restoring_leaves_junk_rejected_until_it_is_stored_anyway(access, admin, agent):
+    junk = {"id": scored(access, "Thanks!", 0.1).id}
+
+    act(admin, "restore", junk)
+    assert (agent.memory(junk)["status"], Correction.objects.count()) == ("rejected", 0)
+    act(admin, "store", junk)
+    assert (agent.memory(junk)["status"], Correction.objects.count()) == ("active", 1)
+
+
 def test_a_secret_cannot_be_a_tag(admin, agent):
     response = act(admin, "tag", agent.store("Likes tea"), tags="password is plum-Kettle-58", confirmed=1)
 
@@ -76,27 +90,38 @@ def test_text_is_read_only_even_for_a_superuser(agent):
     root = staff(get_user_model().objects.create_superuser("root"))
     page = f"{FACTS}{agent.store('Likes tea')['id']}/"
 
-    assert "Forced, so not judged." in root.get(f"{page}change/").text
+    shown = root.get(f"{page}change/").text
+    assert "Forced, so not judged." in shown
+    assert "<textarea" not in shown
     assert root.post(f"{page}change/", {"text": "Likes coffee"}).status_code == 403
     assert root.post(f"{page}delete/", {"post": "yes"}).status_code == 403
     assert root.get(f"/admin/memories/space/{Space.objects.get().pk}/change/").status_code == 200
 
 
 def test_operators_see_only_their_spaces(admin, new_agent):
-    other = new_agent("hidden")
+    other = new_agent("faraway")
     memory = other.store("Keeps bees")
+    said = [{"role": "user", "content": "Keeps bees"}]
+    ok(other.post("/conversations/bees/messages", user_id="ilse", messages=said))
 
-    for path in (
-        FACTS,
-        f"{FACTS}{memory['id']}/change/",
-        "/admin/memories/space/",
-        "/admin/memories/apikey/",
-    ):
-        page = admin.get(path, follow=True).text
-        assert "Keeps bees" not in page
-        assert ">hidden<" not in page
+    for model in apps.get_app_config("memories").get_models():
+        if site.is_registered(model):
+            rows = reverse(f"admin:memories_{model._meta.model_name}_changelist")
+            theirs = model.objects.latest("pk").pk
+            for query in ({}, {"space": "faraway"}, {"id": theirs}):
+                listed = admin.get(rows, query, follow=True).context["cl"].result_list
+                assert theirs not in [row.pk for row in listed]
+            assert "faraway" not in admin.get(rows).text
+            assert {admin.get(f"{rows}{theirs}/{view}/").url for view in ("change", "history")} == {"/admin/"}
     act(admin, "evict", memory)
     assert other.texts() == ["Keeps bees"]
+
+
+def test_an_operator_edits_the_settings_of_their_space_but_not_its_name(admin, access):
+    form = {"name": "renamed", "write_threshold": 0.7, "evict_threshold": 0.6, "max_sessions": 50}
+    admin.post(f"/admin/memories/space/{access.space.pk}/change/", form)
+
+    assert Space.objects.values_list("name", "write_threshold").get() == ("default", 0.7)
 
 
 def test_a_viewer_changes_nothing(access, agent):
@@ -120,3 +145,7 @@ def test_the_list_makes_a_fixed_number_of_queries(admin, agent, django_assert_ma
 
 def test_the_admin_uses_the_throttled_login(client, access):
     assert client.get(FACTS, follow=True).redirect_chain[-1][0] == f"/login/?{urlencode({'next': FACTS})}"
+
+
+def test_an_operator_without_staff_status_is_told_why_the_admin_is_closed(operator):
+    assert "staff status" in operator.get(FACTS, follow=True).text

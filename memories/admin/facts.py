@@ -8,10 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.text import Truncator
 
 from memories.admin.scoping import ScopedAdmin, SpaceFilter
+from memories.errors import Conflict
 from memories.models import Memory, Verdict
-from memories.services import editing
-from memories.services.curation import Step, apply_to_all
-from memories.services.forgetting import forget_all
+from memories.services.console.bulk import BulkAction, carry_out, names_from
 
 Chosen = QuerySet[Memory]
 
@@ -20,7 +19,7 @@ class TagsForm(forms.Form):
     tags = forms.CharField(help_text="Separate tags with commas. They are added to those a fact has.")
 
     def clean_tags(self) -> list[str]:
-        return [tag.strip() for tag in self.cleaned_data["tags"].split(",") if tag.strip()]
+        return names_from(self.cleaned_data["tags"])
 
 
 class ExpiryForm(forms.Form):
@@ -45,9 +44,13 @@ class VerdictInline(admin.TabularInline):
     model = Verdict
     fields = ["created_at", "action", "reason", "judge", "actor"]
     ordering = ["created_at", "pk"]
+    can_delete = False
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -61,19 +64,12 @@ class MemoryAdmin(ScopedAdmin):
     search_fields = ["text"]
     search_help_text = "Words in the text, or user:NAME, tag:NAME and key:NAME."
     ordering = ["space_id", "status", "created_at", "id"]  # an index's order, so a page sorts nothing
-    actions = ["pin", "unpin", "tag", "set_expiry", "evict", "restore", "forget"]
+    actions = ["pin", "unpin", "tag", "set_expiry", "evict", "restore", "store", "forget"]
     inlines = [VerdictInline]
     fields = [
         *("text", "space", "owner", "status", "pinned", "key", "tags", "metadata", "source", "durability"),
-        *(
-            "eviction_score",
-            "review",
-            "superseded_by",
-            "occurred_at",
-            "expires_at",
-            "created_at",
-            "updated_at",
-        ),
+        *("eviction_score", "review", "superseded_by"),
+        *("occurred_at", "expires_at", "created_at", "updated_at"),
     ]
 
     def get_queryset(self, request: HttpRequest) -> Chosen:
@@ -107,57 +103,49 @@ class MemoryAdmin(ScopedAdmin):
 
     @admin.action(description="Pin", permissions=["operate"])
     def pin(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "Pinned", partial(editing.set_pinned, pinned=True))
+        self._apply(request, chosen, "pin")
 
     @admin.action(description="Unpin", permissions=["operate"])
     def unpin(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "Unpinned", partial(editing.set_pinned, pinned=False))
+        self._apply(request, chosen, "unpin")
 
     @admin.action(description="Evict", permissions=["operate"])
     def evict(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "Evicted", editing.evict)
+        self._apply(request, chosen, "evict")
 
-    @admin.action(description="Restore", permissions=["operate"])
+    @admin.action(description="Restore evicted facts", permissions=["operate"])
     def restore(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "Restored", editing.restore)
+        self._apply(request, chosen, "restore")
+
+    @admin.action(description="Store rejected facts anyway", permissions=["operate"])
+    def store(self, request: HttpRequest, chosen: Chosen) -> None:
+        self._apply(request, chosen, "store")
 
     @admin.action(description="Add tags…", permissions=["operate"])
     def tag(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
-        def run(**answers: Any) -> None:
-            self._apply(request, chosen, "Tagged", partial(editing.add_tags, **answers))
-
+        run = partial(self._apply, request, chosen, "tag")
         return self.ask_first(request, chosen, "Add tags", TagsForm, run)
 
     @admin.action(description="Set expiry…", permissions=["operate"])
     def set_expiry(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
-        def run(**answers: Any) -> None:
-            self._apply(request, chosen, "Changed the expiry of", partial(editing.set_expiry, **answers))
-
+        run = partial(self._apply, request, chosen, "expire")
         return self.ask_first(request, chosen, "Set expiry", ExpiryForm, run)
 
     @admin.action(description="Forget…", permissions=["operate"])
     def forget(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
-        def run() -> None:
-            count = sum(forget_all(access, _ids(own)) for access, own in self.by_space(request, chosen))
-            self.message_user(request, f"Forgot {_facts(count)}.")
-
+        run = partial(self._apply, request, chosen, "forget")
         warning = "Forgetting removes these facts and their earlier edits for good. It cannot be undone."
         return self.ask_first(request, chosen, "Forget", forms.Form, run, warning)
 
-    def _apply(self, request: HttpRequest, chosen: Chosen, done: str, step: Step) -> None:
+    def _apply(self, request: HttpRequest, chosen: Chosen, do: str, **answers: Any) -> None:
+        action = BulkAction.parse(do=do, **answers)
         for access, own in self.by_space(request, chosen):
-            applied = apply_to_all(access, _ids(own), step)
-            self.message_user(request, f"{done} {_facts(applied.changed)} in {access.space}.")
-            for reason, count in applied.refusals.items():
-                self.message_user(request, f"Skipped {_facts(count)}: {reason}", messages.WARNING)
-
-
-def _ids(chosen: Chosen) -> Any:
-    return chosen.prefetch_related(None).values_list("id", flat=True)
-
-
-def _facts(count: int) -> str:
-    return "1 fact" if count == 1 else f"{count:,} facts"
+            try:
+                outcome = carry_out(access, action, own.values_list("id", flat=True))
+            except Conflict as refusal:
+                self.message_user(request, f"{access.space}: {refusal}", messages.WARNING)
+            else:
+                self.message_user(request, f"{access.space}: {outcome.message}")
 
 
 def _two_decimals(score: float | None) -> str | None:

@@ -66,6 +66,9 @@ class ScopedAdmin(admin.ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     list_per_page = 50
 
+    class Media:
+        css = {"all": ["memories/admin.css"]}
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         spaces = [space.pk for space in visible_spaces(request)]
         return super().get_queryset(request).filter(**{f"{self.space_field}__in": spaces})
@@ -87,6 +90,10 @@ class ScopedAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
+
+    def save_model(self, request: HttpRequest, obj: Model, form: forms.BaseForm, change: bool) -> None:
+        # Saving every field would undo what changed since the row was read, such as a key's revocation.
+        obj.save(update_fields=form.changed_data if change else None)
 
     def by_space(self, request: HttpRequest, rows: QuerySet[Any]) -> Iterator[tuple[Access, QuerySet[Any]]]:
         """The chosen rows of each space that this person may change, with their access to it."""

@@ -53,10 +53,6 @@ class ApiKeyAdmin(ScopedAdmin):
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         return [name for name in self.fields if name != "rate_limit"]
 
-    def save_model(self, request: HttpRequest, obj: ApiKey, form: Any, change: bool) -> None:
-        # Saving every field could undo a revocation made since the key was read.
-        obj.save(update_fields=["rate_limit"])
-
     @admin.action(description="Revoke", permissions=["operate"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[ApiKey]) -> None:
         for access, own in self.by_space(request, chosen.filter(revoked_at=None)):

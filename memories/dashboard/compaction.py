@@ -3,10 +3,10 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
-from memories.dashboard.curation import summary
 from memories.dashboard.shell import action, changed, done, go, link, page, parsed, show
 from memories.dashboard.snippets import state_from
 from memories.services.console import runs
+from memories.services.console.bulk import summary
 from memories.services.console.focus import Focus
 from memories.services.console.paging import Paged, page_of
 

@@ -5,6 +5,7 @@ from django.urls import path
 from memories import limits
 from memories.dashboard import snippets
 from memories.dashboard.shell import action, changed, done, given, page, parsed, show
+from memories.services.console.bulk import names_from
 from memories.services.console.focus import Focus
 from memories.services.console.paging import Paged, page_of
 from memories.services.keys import KeyRequest, create_key, revoke_key
@@ -26,7 +27,7 @@ def keys(request: HttpRequest, focus: Focus) -> HttpResponse:
 @action
 def create(request: HttpRequest, focus: Focus) -> HttpResponse:
     wanted = KeyRequest.parse(
-        granted_users=snippets.names_from(request.POST.get("granted_users", "")),
+        granted_users=names_from(request.POST.get("granted_users", "")),
         **given(request.POST, ["name", "user_id", "read_only", "rate_limit"]),
     )
     key = create_key(focus.access, wanted)

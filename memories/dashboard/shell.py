@@ -27,7 +27,7 @@ SomeInput = TypeVar("SomeInput", bound=Input)
 
 
 def guarded(view: View) -> View:
-    """Set here rather than in middleware, so that a host project's own pages are left alone."""
+    """Add CSRF protection and strict headers. Middleware would impose them on a host project's pages."""
 
     @wraps(view)
     def with_headers(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -109,7 +109,7 @@ def parsed(kind: type[SomeInput], fields: QueryDict) -> SomeInput:
 
 
 def done(request: HttpRequest, message: str, *, undo: str = "", to: str = "") -> HttpResponse:
-    """Toast `message` and refresh the page, or go `to` another. Quote no fact: it may enter a cookie."""
+    """Show `message` and refresh the page, or go `to` another. It may go in a cookie, so quote no fact."""
     if is_htmx(request) and not to:
         return toast(changed(HttpResponse(status=204)), message, undo)
     messages.success(request, message, extra_tags=undo)

@@ -35,7 +35,3 @@ def state_from(text: str) -> State:
     except orjson.JSONDecodeError:
         return typed(text)
     return value if isinstance(value, dict | list) else typed(text)
-
-
-def names_from(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]

@@ -25,8 +25,10 @@ def trace(request: HttpRequest, focus: Focus, trace_id: int) -> HttpResponse:
 
 
 def _gist(state: str) -> str:
-    """The last thing said."""
-    return state_text(state_from(state)).strip().rpartition("\n")[2][:GIST_CHARACTERS]
+    """The turn being answered: the last of a list of messages, and the end of a long text."""
+    parsed_state = state_from(state)
+    text = " ".join(state_text(parsed_state[-1:] if isinstance(parsed_state, list) else parsed_state).split())
+    return text if len(text) <= GIST_CHARACTERS else f"…{text[-GIST_CHARACTERS:]}"
 
 
 urlpatterns = [

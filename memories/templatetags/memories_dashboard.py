@@ -67,13 +67,14 @@ def ago(moment: datetime) -> str:
 
 @register.simple_tag
 def meter(score: float | None, kind: str = "") -> str:
-    """A score from 0 to 1, as a bar and a figure."""
+    """A score from 0 to 1, as a bar and a figure. Its tooltip has more digits, for one near a threshold."""
     if score is None:
         return format_html('<span class="score muted">{}</span>', "–")
     return format_html(
-        '<span class="score {0}"><progress value="{1}" aria-hidden="true"></progress>{1}</span>',
+        '<span class="score {0}" title="{2}"><progress value="{1}" aria-hidden="true"></progress>{1}</span>',
         kind,
         f"{score:.2f}",
+        f"{score:.4f}",
     )
 
 

@@ -49,6 +49,8 @@ on("htmx:configRequest", ({ detail: { headers, verb, formData } }) => {
   // Empty filters would only clutter the address.
   if (verb === "get") [...formData].forEach(([name, value]) => value || formData.delete(name));
 });
+// A failure's message stays until the person tries something else. Polling and refreshing are GETs.
+on("htmx:beforeRequest", ({ detail }) => detail.requestConfig.verb === "post" && one(".toast.bad")?.remove());
 on("htmx:sendError", () => fail("The server could not be reached. Check the connection and try again."));
 on("htmx:timeout", () => fail("The server took too long to answer. Reload to see what was done."));
 on("htmx:responseError", ({ detail: { xhr } }) => {
@@ -64,13 +66,16 @@ on("htmx:responseError", ({ detail: { xhr } }) => {
 // At phone width the sections scroll sideways.
 on("DOMContentLoaded", () => one(".sidebar")?.scrollTo({ left: one(".sidebar [aria-current]").offsetLeft - 120 }));
 
+// `data-confirm-with` names an element whose text shows what the question is about.
 on("htmx:confirm", (event) => {
-  if (!event.detail.question) return;
+  const { question, elt, issueRequest } = event.detail;
+  if (!question) return;
   event.preventDefault();
   const dialog = one("#confirm");
-  one("#question").textContent = event.detail.question.replace("{ticked}", one("[data-ticked]")?.textContent);
+  one("#question").textContent = question;
+  one("#subject").textContent = document.getElementById(elt.dataset.confirmWith)?.textContent;
   dialog.returnValue = "";
-  dialog.onclose = () => dialog.returnValue === "yes" && event.detail.issueRequest(true);
+  dialog.onclose = () => dialog.returnValue === "yes" && issueRequest(true);
   dialog.showModal();
 });
 
@@ -108,7 +113,8 @@ onClick("[data-theme-switch]", () => {
   localStorage.setItem("jevmemory-theme", root.dataset.theme);
 });
 
-// Captured, so that a mirrored field is current before htmx sends it.
+// Sliders: `data-mirror` names a field that takes the same value, and `data-marker` a line on a chart.
+// This listens in the capture phase, so that the field is current before htmx sends it.
 on("input", ({ target: { dataset, value } }) => {
   if (dataset.mirror) one(`#${dataset.mirror}`).value = value;
   if (!dataset.marker) return;
@@ -135,7 +141,7 @@ on("change", ({ target }) => {
 // Keyboard
 
 const TYPED_IN = "textarea, select, input:not([type=checkbox], [type=radio], [type=range])";
-let isGoing = false;
+let isGoing = false; // `g` was the last key, so the next one names a section
 let rowPlace = -1;
 
 function moveBy(step) {

@@ -10,46 +10,43 @@ from django.urls import include, path, reverse
 
 from memories import services
 from memories.dashboard import urls
+from memories.dashboard.navigation import SECTIONS
 from memories.models import ApiKey, Correction, Review, Verdict
 from memories.models.activity import LoginAttempt, Trace
+from memories.models.conversations import Conversation
 from memories.services import traces
 from memories.services.console import logins, runs
 from memories.services.keys import KeyRequest, create_key
 from tests.dashboard.support import HTMX, act, doubt, now, post, store
 from tests.support.browser import PASSWORD, client_of, member
 
+LISTS = [section.name for section in SECTIONS]
+DETAILS = ["fact", "neighbours", "trace", "run", "conversation", "conversation_context"]
+CHANGES_BY_ID = [
+    *("edit", "undo", "settle", "apply-run", "undo-run", "withdraw", "revoke-key", "delete_conversation")
+]
 CHANGES = [
-    *("samples", "act", "add", "edit", "undo", "settle", "start-run", "apply-run", "undo-run"),
-    *("save-threshold", "save-settings", "withdraw", "create-key", "revoke-key"),
+    *("samples", "act", "add", "start-run", "save-threshold", "save-settings", "create-key", "import"),
+    *CHANGES_BY_ID,
 ]
-LISTS = [
-    "overview",
-    "facts",
-    "review",
-    "preview",
-    "traces",
-    "compaction",
-    "thresholds",
-    "corrections",
-    "keys",
-]
-DETAILS = ["fact", "neighbours", "trace", "run"]
 
 
 def fill(access, name="a"):
     """One of everything, and the arguments that name them in addresses."""
     old, _ = doubt(access, f"The {name} word is zanzibar.", f"The {name} word is timbuktu.")
-    rejected = store(access, f"Zanzibar {name}", user_id=name)
+    rejected = store(access, f"Zanzibar {name}", user_id=f"zanzibar-{name}")
     services.curation.apply_to_all(access, [rejected.id], services.editing.reject)
     services.select(access, "zanzibar", user_id="ilse")
     traces.flush()
     create_key(access, KeyRequest(name="zanzibar"))
+    Conversation.objects.create(space=access.space, owner=now(old).owner, public_id=f"zanzibar-{name}")
     return {
+        "pk": Conversation.objects.latest("created_at").pk,
         "memory_id": old.id,
         "change_id": Verdict.objects.latest("pk").change_id,
         "case_id": Review.objects.latest("pk").pk,
         "trace_id": Trace.objects.latest("pk").pk,
-        "run_id": runs.start(access, name, None).pk,
+        "run_id": runs.start(access, rejected.user_id, None).pk,
         "correction_id": Correction.objects.latest("pk").pk,
         "prefix": ApiKey.objects.latest("pk").prefix,
     }
@@ -85,13 +82,16 @@ def test_an_operator_reaches_nothing_in_another_space(access, operator):
     other = services.Access.to_space("other")
     arguments = fill(other)
     store(access, "I have a cat.")
-    for url in (address(name, arguments) for name in LISTS):
+    for url in (*(address(name, arguments) for name in LISTS), "/users/facts/"):
         assert operator.get(url, {"space": "other"}).status_code == 404
         for query in ({}, {"user": "ilse"}, {"q": "a word", "by": "meaning"}):
             assert "zanzibar" not in operator.get(url, query).text.lower()
+    assert operator.get("/preview/", {"trace": arguments["trace_id"]}).status_code == 404
+    assert "zanzibar" not in post(operator, "/preview/fit/", state="Which word?", user_id="ilse").text.lower()
+    assert b"zanzibar" not in operator.get("/transfer/export/").getvalue().lower()
     for name in DETAILS:
         assert operator.get(address(name, arguments)).status_code == 404
-    for name in ("edit", "undo", "settle", "apply-run", "undo-run", "withdraw", "revoke-key"):
+    for name in CHANGES_BY_ID:
         assert post(operator, address(name, arguments), text="x", answer="both").status_code in (404, 409)
     fact = services.get_memory(other, arguments["memory_id"])
     act(operator, "forget", fact)

@@ -92,6 +92,7 @@ def test_curating_by_keyboard(access, tab):
     expect(rows(tab)).to_have_count(2)
 
     press(tab, "j", "#")
+    expect(tab.get_by_role("dialog", name="This cannot be undone")).to_contain_text(CAT)
     click(tab, "Cancel")
     assert now(cat).is_active and now(tea).pinned
     press(tab, "#")
@@ -115,6 +116,8 @@ def test_searching_adding_and_acting_on_everything_that_matches(access, tab):
     tab.goto("/facts/")
     press(tab, "a")
     tab.keyboard.type(CAT)
+    press(tab, "Tab")
+    tab.keyboard.type("ilse")
     press(tab, "Control+Enter")
     expect(tab.locator("#verdict")).to_contain_text(">= write threshold 0.6")
     expect(rows(tab).first).to_contain_text(CAT)
@@ -125,7 +128,8 @@ def test_searching_adding_and_acting_on_everything_that_matches(access, tab):
     tab.get_by_label("Tick every row").check()
     tab.get_by_label("All 52 that match").check()
     click(tab, "Tag")
-    tab.keyboard.type("pantry\n")
+    tab.keyboard.type("pantry")
+    press(tab, "Control+Enter")
     says(tab, "Tagged 52 facts.")
     expect(rows(tab).first).to_contain_text("pantry")
 

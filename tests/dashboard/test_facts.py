@@ -34,6 +34,13 @@ def test_searching_and_filtering(access, operator):
     assert listed(operator, day=timezone.now().date() - timedelta(days=1)) == []
 
 
+def test_an_empty_list_says_why(access, operator):
+    assert "Nothing remembered yet" in operator.get("/facts/").text
+    store(access, CAT)
+    assert "No fact matches" in operator.get("/facts/?q=dog").text
+    assert "The list ends before this page" in operator.get("/facts/?q=cat&page=2").text
+
+
 def test_unscored_facts_sort_last_either_way(access, operator):
     scored(access, CAT, 0.9), store(access, TEA), scored(access, BIKE, 0.7)
     assert listed(operator, sort="durability") == [BIKE, CAT, TEA]
@@ -49,7 +56,7 @@ def test_pages_cover_every_fact_once_and_bulk_actions_reach_past_them(access, op
 
     seen = operator.get("/facts/?q=jam").context
     late = store(access, "A late jar of jam.")
-    evicted = act(operator, "evict", url=seen["act"], everything=seen["seen_at"])
+    evicted = act(operator, "evict", url=seen["act"], all_matching_at=seen["seen_at"])
     assert toast(evicted)["message"] == "Evicted 60 facts."
     assert listed(operator) == [late.text, other.text]
     undo(operator, evicted)
@@ -79,7 +86,7 @@ def test_each_action_can_be_undone_once(access, operator, do, fields):
 
 def test_a_bulk_action_skips_pins_and_says_so(access, operator):
     pin, plain = store(access, CAT, pin=True), store(access, TEA)
-    assert "Skipped 1: The fact is pinned" in toast(act(operator, "evict", pin, plain))["message"]
+    assert "Skipped 1 fact: The fact is pinned" in toast(act(operator, "evict", pin, plain))["message"]
     assert (now(pin).status, now(plain).status) == ("active", "evicted")
 
 
@@ -123,6 +130,11 @@ def test_an_edit_is_a_new_version_that_can_be_undone(access, operator):
     assert listed(operator) == listed(operator, only="pinned") == [CAT]
     services.forget(access, edited.context["memory"].id)
     assert listed(operator, status="all") == [CAT]
+
+
+def test_the_difference_in_japanese_is_marked_by_character(access, operator):
+    old, _ = (store(access, f"私は{city}に住んでいます。", key="home") for city in ("東京", "大阪"))
+    assert "私は<del>東京</del>に住んでいます。" in operator.get(f"/facts/{old.id}/").text
 
 
 def test_undoing_an_added_fact_brings_back_what_it_superseded(access, operator):

@@ -74,6 +74,13 @@ def test_forgetting_and_erasing_purge_traces_even_those_still_queued(access, is_
     assert traced(access, TURN, also_from=["team"]).state == TURN
 
 
+def test_a_trace_is_listed_by_its_whole_last_message(access, operator):
+    store(access, FOOD[0])
+    traced(access, [{"role": "user", "content": text} for text in ("Hello", "Plan dinner\nfor two")])
+    ((_, gist, _),) = operator.get("/traces/").context["rows"]
+    assert gist == "Plan dinner for two"
+
+
 def test_traces_are_kept_for_seven_days_and_up_to_a_number(access, operator, monkeypatch):
     store(access, FOOD[0])
     old, recent = traced(access, "old"), traced(access, "recent")

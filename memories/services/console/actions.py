@@ -1,12 +1,11 @@
-"""The dashboard's forms of the plain actions. Each names its change, so that it can be undone."""
+"""Adding and editing one fact. Each also returns the id of its change, so that it can be undone."""
 
 from typing import Any
 from uuid import UUID
 
-from memories.models import Memory, Status, Verdict
-from memories.services import curation, editing, write
+from memories.models import Verdict
+from memories.services import curation, write
 from memories.services.access import Access
-from memories.services.change import Change
 from memories.services.facts import Fact
 
 
@@ -18,12 +17,6 @@ def add(access: Access, text: str, **options: Any) -> tuple[write.Remembered, UU
 def edit(access: Access, memory_id: UUID, text: str) -> tuple[Fact, UUID | None]:
     version = curation.replace(access, memory_id, text)
     return version, None if version.id == str(memory_id) else _last_change(access, version)
-
-
-def restore_if(change: Change, memory: Memory, status: Status) -> None:
-    """Restoring the evicted among some facts must not also store the junk, and teach the gate to."""
-    if memory.status == status:
-        editing.restore(change, memory)
 
 
 def _last_change(access: Access, fact: Fact) -> UUID | None:

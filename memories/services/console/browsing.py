@@ -60,6 +60,7 @@ class Browse(Paged):
 class Listing:
     page: Page[Memory]
     total: int
+    is_store_empty: bool
     has_unsearched_users: bool
 
 
@@ -80,14 +81,16 @@ def list_facts(focus: Focus, query: Browse) -> Listing:
         ids = sorted(ids, key=lambda id_: -relevance[str(id_)])
     page = page_of(ids, query.page)
     facts = Memory.objects.select_related("owner").defer("metadata").in_bulk(page.items)
-    # A search reads every row, which is worth doing only once.
+    # On its last page a search already knows the total, and counting would read every row again.
     is_counted = (
         (query.q or query.tag or query.source) and not page.has_next and (page.items or page.number == 1)
     )
+    spans_users = query.is_by_meaning and not focus.user_id
     return Listing(
         replace(page, items=[facts[id_] for id_ in page.items if id_ in facts]),
-        page.last if is_counted else rows.count(),
-        query.is_by_meaning and not focus.user_id and focus.users()[USERS_BY_MEANING:].exists(),
+        total=page.last if is_counted else rows.count(),
+        is_store_empty=not page.items and not focus.memories().exists(),
+        has_unsearched_users=spans_users and focus.users()[USERS_BY_MEANING:].exists(),
     )
 
 
@@ -99,14 +102,14 @@ def matching_ids(focus: Focus, query: Browse, seen_at: datetime) -> list[UUID]:
 def _matching(focus: Focus, query: Browse) -> tuple[MemoryQuerySet, dict[str, float]]:
     if query.is_by_meaning:
         relevance = _by_meaning(focus, query.q)
-        # They come from the indexes of the users in focus, and are found quickest by id alone.
+        # These ids come from the indexes of the users in focus, so they need no further scoping.
         rows = Memory.objects.filter(id__in=relevance)
     else:
         relevance = {}
         rows = (focus.scored_memories() if query.score else focus.memories()).containing(query.q)
     rows = rows.filter(status__in=Status.values if query.status == "all" else [query.status])
     if query.only:
-        # Asked apart, so that each kind's own small index answers it.
+        # A subquery, so that the database uses the small partial index that each kind has.
         rows = rows.filter(id__in=Memory.objects.filter(KINDS[query.only]).values("id"))
     if query.tag:
         rows = rows.filter(tags__includes=query.tag)

@@ -77,7 +77,8 @@ def _counts(rows: MemoryQuerySet, field: str, edges: list[Any]) -> list[Counter[
     column: Any = Memory._meta.get_field(field)
     prepared = [column.get_db_prep_value(edge, connection) for edge in edges]
     counts = [Counter[str]() for _ in edges[1:]]
-    # Compiled once and repeated, because the ORM takes longer to build a range than the database to count it.
+    # The ORM takes longer to build each range's query than the database takes to run it. So the first is
+    # compiled once, and repeated with its last two parameters, the range's ends, replaced.
     with suppress(EmptyResultSet), connection.cursor() as cursor:
         sql, params = ranged.values_list("status").annotate(count=Count("*")).query.sql_with_params()
         cursor.execute(

@@ -49,7 +49,7 @@ class Focus:
         return self.narrow(Memory.objects.all())
 
     def scored_memories(self) -> MemoryQuerySet:
-        """The same facts, asked for so that the indexes of scores, which begin with the space, can serve."""
+        """`memories()` with the space named too, because the indexes on scores begin with it."""
         return self.memories().filter(space=self.space)
 
     def pins(self) -> MemoryQuerySet:

@@ -19,6 +19,7 @@ from memories.services.store import current_features, open_store
 
 MOST_VERDICTS = 50
 MOST_LISTED = 6
+MOST_RETURNED = 200
 SELECTS_SEARCHED = 5_000
 
 
@@ -40,13 +41,11 @@ class Story:
 def story_of(access: Access, memory_id: UUID) -> Story:
     memory = find_memory(access, memory_id)
     successor_id = memory.superseded_by_id or memory.suspected_by_id
-    related = Memory.objects.filter(Q(superseded_by=memory) | Q(id=successor_id or memory.id))
-    facts = sorted(related[: MOST_LISTED + 1], key=lambda fact: fact.recency, reverse=True)
     return Story(
         memory,
         verdicts=list(memory.verdicts.order_by("-pk")[:MOST_VERDICTS]),
-        superseded=[fact for fact in facts if fact.superseded_by_id == memory.id],
-        successor=next((fact for fact in facts if fact.id == successor_id), None),
+        superseded=list(Memory.objects.filter(superseded_by=memory).order_by("-created_at")[:MOST_LISTED]),
+        successor=Memory.objects.filter(id=successor_id).first() if successor_id else None,
         selects=list(_selects_of(memory)[:MOST_LISTED]),
         message=Message.objects.filter(captures__memory=memory).only("conversation", "position").last(),
     )
@@ -75,7 +74,7 @@ def find_trace(access: Access, trace_id: int) -> Trace:
 
 
 def returned_by(trace: Trace) -> list[Scored]:
-    return _scored(dict(list(trace.scores.items())[:200]))
+    return _scored(dict(list(trace.scores.items())[:MOST_RETURNED]))
 
 
 def _scored(scores: dict[str, float]) -> list[Scored]:
@@ -88,6 +87,7 @@ def _unexpired() -> QuerySet[Trace]:
 
 
 def _selects_of(memory: Memory) -> QuerySet[Trace]:
+    """Among its user's latest selects, and the space's latest that used `also_from`."""
     own, shared = (
         Trace.objects.filter(whose).order_by("-pk").values("pk")[:SELECTS_SEARCHED]
         for whose in (Q(owner=memory.owner_id), SHARED & Q(space=memory.space_id))

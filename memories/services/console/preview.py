@@ -18,9 +18,9 @@ SLIDER_TOKENS = 1_000
 
 
 class Sheet(Input):
-    """The judge's answers. The page carries it, since it holds no text and the server then keeps nothing."""
+    """The judge's scores. The page sends them back with each new budget, so the server keeps nothing."""
 
-    question: str
+    question: str  # a digest of the request, apart from its budget
     reach: int  # the largest budget that the shortlist is long enough for
     min_score: FiniteFloat
     degraded: bool

@@ -102,7 +102,7 @@ def undo_run(access: Access, run_id: UUID) -> Applied:
 
 
 def _hand_over(run: CompactionRun, handler: jobs.Handler, **payload: Any) -> None:
-    """A small run is done at once. Its job comes due later, and is still there only if that failed."""
+    """Queue a job for the run. A small one runs in this request, and comes due later only as a retry."""
     is_small = run.owner.active_count <= MOST_FACTS_IN_REQUEST
     due_at = timezone.now() + timedelta(minutes=5 if is_small else 0)
     job = jobs.enqueue(handler, owner=run.owner, due_at=due_at, run_id=str(run.pk), **payload)
@@ -144,6 +144,7 @@ def apply_run(job: Job) -> None:
 def _rehearse(access: Access, user_id: str, plan: evict.Plan) -> list[Proposal]:
     """Carry out the part of the plan that can evict or flag, and roll it back."""
     involved = {id_ for finding in plan.findings for id_ in (finding.memory_id, finding.other_id)}
+    # An expired fact scores 1 and has no finding.
     positions = {id_: at for id_, at in plan.positions.items() if id_ in involved or plan.scores[id_] == 1}
     with changing(access, [user_id], dry_run=True) as change:
         return _proposals(plan, *evict.carry_out(change, plan.model_copy(update={"positions": positions})))

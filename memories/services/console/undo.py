@@ -11,7 +11,7 @@ from memories.services.change import Action, Change, Grounds
 from memories.services.curation import Applied, in_batches
 from memories.services.lessons import corrections_changed
 
-# These follow from the open reviews.
+# Fields that are never put back, because they are worked out again from the open reviews.
 DERIVED = {"review", "suspected_by_id", "twin_id"}
 AS_NEVER_STORED = {"status": Status.EVICTED, "pinned": False}
 PAIR_KINDS = [Review.Kind.STALE, Review.Kind.DUPLICATE]
@@ -23,7 +23,7 @@ def undo(access: Access, change_id: UUID) -> Applied:
     actions = dict(verdicts.order_by("pk").values_list("memory_id", "action"))
     if not actions:
         raise NotFound("There is nothing left to undo.")
-    # Facts that come back go last, once their keys are free again.
+    # Facts that will be active again go last, when the facts that took their keys have given them up.
     ids = sorted(actions, key=lambda id_: actions[id_] in (Action.EVICTED, Action.REJECTED))
     undoing = _Undoing(change_id)
     in_batches(access, ids, undoing.run, undoing.applied.change_id)

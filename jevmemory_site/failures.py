@@ -30,12 +30,16 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _reply(request, BadRequest("The request is malformed or too large."))
 
 
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _reply(request, errors.NotFound("No such page. The dashboard is at /."))
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     match sys.exception():
         case errors.JevMemoryError() as error:
             return _reply(request, error)
         case DatabaseError() | InterfaceError():
-            return _reply(request, errors.StorageError("The database is unavailable or full. Try again."))
+            return _reply(request, errors.DatabaseUnavailable())
         case OSError(errno=number) if number in OUT_OF_SPACE:
             return _reply(request, errors.StorageError("The server's disk is full."))
     message = f"Something failed unexpectedly. The server's log has it as request {logs.request_id.get()}."

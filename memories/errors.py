@@ -68,5 +68,10 @@ class StorageError(Unavailable):
     code = "STORAGE_ERROR"
 
 
+class DatabaseUnavailable(StorageError):
+    def __init__(self, message: str = "The database is unavailable or full. Try again.") -> None:
+        super().__init__(message)
+
+
 class ConfigError(Unavailable):
     code = "CONFIG_ERROR"

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from memories.models import Memory, Space
-from memories.services.upkeep import upkeep
+from memories.services.background.upkeep import upkeep
 from tests.support.agent import ok
 
 OLD = "I live in Lisbon."

@@ -10,7 +10,7 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from memories.encoder import DEFAULT_MODEL
-from memories.services import jobs
+from memories.services.background import jobs
 from tests.support.agent import ok, refusal
 from tests.support.server import Server
 from tests.support.storage import stored_anywhere

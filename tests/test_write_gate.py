@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memories.models import Space, Verdict
-from memories.services import Candidate, jobs
-from memories.services.change import changing
-from memories.services.reasons import compared
+from memories.services import Candidate
+from memories.services.background import jobs
+from memories.services.facts.change import changing
+from memories.services.facts.grounds import compared
 from memories.services.write import admit, prepare
 from tests.support.agent import ok, refusal
 

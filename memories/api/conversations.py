@@ -17,7 +17,7 @@ from memories.services.conversations.inputs import (
     GenerateRequest,
     HistoryRequest,
 )
-from memories.services.facts import to_json
+from memories.services.facts.snapshot import to_json
 from memories.services.inputs import ForUser
 
 router = Router(tags=["conversations"])

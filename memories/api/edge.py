@@ -20,7 +20,7 @@ from ninja.security import HttpBearer
 
 from memories import errors, limits
 from memories.services.access import Access
-from memories.services.facts import to_json
+from memories.services.facts.snapshot import to_json
 from memories.services.inputs import describe
 from memories.services.keys import authenticate
 
@@ -121,4 +121,4 @@ def _named(error: Any) -> errors.JevMemoryError:
         case TooManyFieldsSent():
             return errors.InvalidInput("Too many query parameters.")
     logger.error("The database failed", exc_info=error)
-    return errors.StorageError("The database is unavailable or full. Try again.")
+    return errors.DatabaseUnavailable()

@@ -4,10 +4,10 @@ from django.http import HttpResponse
 from ninja import Query, Router
 
 from memories.api.edge import Request, query_of, replies, reply
-from memories.services import curation, forgetting, reading
-from memories.services.facts import Fact
+from memories.services.activity.stats import Stats, stats
+from memories.services.facts import curation, forgetting, reading
+from memories.services.facts.snapshot import Fact
 from memories.services.inputs import ForUser, Patch, Replacement
-from memories.services.stats import Stats, stats
 
 router = Router(tags=["memories"])
 

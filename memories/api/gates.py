@@ -6,8 +6,8 @@ from pydantic import Field
 
 from memories import limits
 from memories.api.edge import Request, query_of, replies, reply
-from memories.services import reading
 from memories.services.evict import Compaction, compact_for
+from memories.services.facts import reading
 from memories.services.inputs import Candidate, CompactRequest, Input, ListRequest, SelectRequest
 from memories.services.retrieve import Selection, select_for
 from memories.services.write import Remembered, RememberedBatch, remember_many

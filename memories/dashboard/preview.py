@@ -10,7 +10,7 @@ from memories.errors import InvalidInput
 from memories.services.console import history
 from memories.services.console.focus import Focus
 from memories.services.console.preview import SLIDER_TOKENS, Preview, Sheet, preview
-from memories.services.facts import Fact
+from memories.services.facts.snapshot import Fact
 from memories.services.inputs import Input, PositiveCount, SelectRequest
 from memories.services.runtime import get_estimator
 
@@ -95,7 +95,7 @@ def _request_from(form: QueryDict) -> SelectRequest:
 
 def _object_from(form: QueryDict, name: str) -> dict[str, Any]:
     value = snippets.state_from(form.get(name, "").strip() or "{}")
-    if not isinstance(value, dict) or "cls" in value:
+    if not isinstance(value, dict):
         raise InvalidInput(f"{name}: must be a JSON object of known fields.")
     return value
 

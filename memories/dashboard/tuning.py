@@ -9,10 +9,10 @@ from pydantic import Field
 from memories.dashboard import charts
 from memories.dashboard.shell import action, done, page, parsed, show
 from memories.search import MIN_SCORE
-from memories.services import lessons
 from memories.services.console import tuning
 from memories.services.console.focus import Focus
 from memories.services.console.paging import Paged, page_of
+from memories.services.facts.corrections import corrections_of, withdraw_correction
 from memories.services.inputs import Input, PositiveCount
 
 
@@ -56,14 +56,14 @@ def save_settings(request: HttpRequest, focus: Focus) -> HttpResponse:
 def corrections(request: HttpRequest, focus: Focus) -> HttpResponse:
     """Those of every user, since each one moves the gate for the whole space."""
     query = parsed(Named, request.GET)
-    rows = lessons.corrections_of(focus.access).select_related("memory__owner")
+    rows = corrections_of(focus.access).select_related("memory__owner")
     found = page_of(rows.filter(pk=query.id) if query.id else rows, query.page)
     return show(request, focus, "corrections.html", page=found, named=query.id)
 
 
 @action
 def withdraw(request: HttpRequest, focus: Focus, correction_id: int) -> HttpResponse:
-    lessons.withdraw(focus.access, correction_id)
+    withdraw_correction(focus.access, correction_id)
     return done(request, f"Withdrew correction #{correction_id}.")
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from memories.formats.cases import EvictCase, WriteCase
 from memories.judges.base import Pair, Usage
 from memories.services.access import Access
-from memories.services.comparing import sentences_of
+from memories.services.activity.stopwatch import Stopwatch
+from memories.services.evict.comparing import sentences_of
 from memories.services.runtime import get_judge
-from memories.services.stopwatch import Stopwatch
 
 THRESHOLDS = [hundredths / 100 for hundredths in range(1, 101)]
 # Safety comes first: a suggestion loses at most this share of the durable or the true facts.

@@ -100,7 +100,7 @@ class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     @classmethod
-    def parse(cls, **fields: Any) -> Self:
+    def parse(cls, /, **fields: Any) -> Self:
         """Like the constructor, but a fault is an `InvalidInput`."""
         try:
             return cls(**fields)

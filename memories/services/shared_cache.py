@@ -13,7 +13,7 @@ from django.core.cache.backends.locmem import LocMemCache
 
 from memories.errors import StorageError
 from memories.models import Job
-from memories.services import jobs
+from memories.services.background import jobs
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from memories.models import Memory
 from memories.search import split_sentences
-from memories.services import jobs
+from memories.services.background import jobs
 from memories.services.conversations.messages.content import FORGOTTEN
 from memories.services.conversations.suppression.wording import Wording
 from tests.conversations.chat import (
@@ -39,7 +39,7 @@ def test_only_the_users_sentences_are_offered_and_only_when_asked(agent, chat, j
     chat.append(user("I keep bees."))
     said = [
         {"role": "system", "content": "I am Pip."},
-        user(f"{ALLERGY}  What time is it?", id="m"),
+        user(f"1. {ALLERGY}\n2.  What time is it?", id="m"),
         assistant("I like owls."),
     ]
     reply = chat.append(*said, capture=True)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.services import jobs
+from memories.services.background import jobs
 from memories.tokens import estimate_tokens
 from tests.conversations.chat import (
     Chat,

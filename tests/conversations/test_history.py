@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from memories.models import Space
 from memories.models.conversations import Conversation
-from memories.services.upkeep import upkeep
+from memories.services.background.upkeep import upkeep
 from tests.conversations.chat import Chat, assistant, calling, result, user
 from tests.support.agent import ok, refusal
 from tests.support.storage import stored_anywhere
@@ -82,6 +82,12 @@ def test_a_credential_is_masked_before_storage_and_the_reply_says_so(chat):
     arguments = chat.history()[1]["tool_calls"][0]["function"]["arguments"]
     assert json.loads(arguments) == {"pin": "[masked]", "who": "ilse"}
     assert reply["captured"] == []
+    assert not stored_anywhere(TOKEN)
+
+
+def test_a_repeated_argument_cannot_hide_a_credential(chat):
+    arguments = f'{{"api_key": "{TOKEN}", "api_key": null}}'
+    chat.append(assistant(None, tool_calls=[{"id": "c", "function": {"name": "f", "arguments": arguments}}]))
     assert not stored_anywhere(TOKEN)
 
 

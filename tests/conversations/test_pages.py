@@ -4,7 +4,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from memories.models.conversations import Conversation
-from memories.services import jobs
+from memories.services.background import jobs
 from tests.conversations.chat import Chat, assistant, calling, result, small_talk, user
 from tests.support.browser import assert_accessible, client_of, member
 

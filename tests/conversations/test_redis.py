@@ -5,7 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from jevmemory_site.settings import redis_caches
-from memories.services import jobs, shared_cache
+from memories.services import shared_cache
+from memories.services.background import jobs
 from tests.conversations.chat import Chat, assistant, small_talk, user
 from tests.support.agent import ok
 from tests.support.redis_server import RedisServer

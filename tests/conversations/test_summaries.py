@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from memories.models import Job, Space
 from memories.models.conversations import Conversation
-from memories.services import jobs
+from memories.services.background import jobs
 from memories.services.conversations.summaries import summarise
 from tests.conversations.chat import (
     assistant,

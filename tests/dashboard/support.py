@@ -3,8 +3,9 @@ import json
 from memories import services
 from memories.judges.base import Relation
 from memories.models import Memory, Review
-from memories.services.change import Grounds, changing
-from memories.services.comparing import act_on
+from memories.services.evict.comparing import act_on
+from memories.services.facts.change import changing
+from memories.services.facts.grounds import Grounds
 
 HTMX = {"HX-Request": "true"}
 

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from memories import services
 from memories.models import Memory
-from memories.services import jobs, traces
+from memories.services.activity import traces
+from memories.services.background import jobs
 from memories.services.console import runs
 from tests.dashboard.support import doubt, now, scored, store
 from tests.support.browser import PASSWORD, assert_accessible

@@ -9,10 +9,10 @@ from memories import services
 from memories.judges.base import Relation
 from memories.models import Correction, Review
 from memories.models.activity import CompactionRun
-from memories.services import jobs
-from memories.services.change import changing
-from memories.services.comparing import act_on
+from memories.services.background import jobs
 from memories.services.console import runs
+from memories.services.evict.comparing import act_on
+from memories.services.facts.change import changing
 from tests.dashboard.support import act, doubt, listed, now, post, scored, store, toast, undo
 from tests.support.storage import stored_anywhere
 

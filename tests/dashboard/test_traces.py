@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from memories import services
 from memories.models.activity import Tally, Trace
-from memories.services import traces
+from memories.services.activity import traces
 from tests.dashboard.support import post, scored, store
 from tests.support.jev_server import JevServer
 from tests.support.storage import stored_anywhere

@@ -3,8 +3,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from memories.models import Job, Memory
-from memories.services import jobs
-from memories.services.upkeep import schedule_upkeep
+from memories.services.background import jobs
+from memories.services.background.upkeep import schedule_upkeep
 from tests.production import handlers
 
 

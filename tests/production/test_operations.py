@@ -9,7 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from jevmemory_site.home import data_folder
 from jevmemory_site.logs import JsonFormatter
-from memories.services import metrics, reading
+from memories.services.activity import metrics
+from memories.services.facts import reading
 from tests.support.agent import ok, refusal
 from tests.support.server import Server, eventually
 
@@ -103,6 +104,11 @@ def test_the_api_checks_the_host_and_sets_no_cookie(agent):
 
     assert response.headers["X-Content-Type-Options"] == "nosniff" and "Set-Cookie" not in response.headers
     assert refusal(agent.http.get("/whoami", headers={"Host": "other.example"})) == (400, "BAD_REQUEST")
+
+
+def test_a_mistyped_address_says_where_the_dashboard_is(server):
+    response = httpx.get(f"{server.url}/fcts/")
+    assert response.status_code == 404 and "dashboard" in response.text
 
 
 def test_metrics_show_the_keys_own_space(new_agent):

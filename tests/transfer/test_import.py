@@ -7,7 +7,8 @@ import pytest
 
 from memories import limits, services
 from memories.models import Job, Owner
-from memories.services import jobs, transfer
+from memories.services import transfer
+from memories.services.background import jobs
 from memories.services.transfer import background
 from tests.support.agent import ok, refusal
 from tests.support.storage import stored_anywhere

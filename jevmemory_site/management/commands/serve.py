@@ -14,9 +14,9 @@ from memories.conf import config
 from memories.errors import ConfigError
 from memories.judges.jev import credential_variable
 from memories.management import base
+from memories.services.background.upkeep import reindex
 from memories.services.first_start import create_first_credentials
 from memories.services.runtime import get_estimator, get_judge
-from memories.services.upkeep import reindex
 from memories.services.waiting import ROOMS, WAITING_AT_ONCE
 
 # Threads start on demand. Calls that wait on a remote service can never take the last 32.

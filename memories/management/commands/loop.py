@@ -21,7 +21,7 @@ from memories.services.conversations.history.reading import (
 from memories.services.conversations.history.removal import delete_conversations
 from memories.services.conversations.inputs import GenerateRequest
 from memories.services.conversations.summaries import summarise
-from memories.services.facts import to_json
+from memories.services.facts.snapshot import to_json
 from memories.services.inputs import ForUser
 
 DEFAULT_USER = "default"

@@ -4,9 +4,10 @@ from typing import Any
 from uuid import UUID
 
 from memories.models import Verdict
-from memories.services import curation, write
+from memories.services import write
 from memories.services.access import Access
-from memories.services.facts import Fact
+from memories.services.facts import curation
+from memories.services.facts.snapshot import Fact
 
 
 def add(access: Access, text: str, **options: Any) -> tuple[write.Remembered, UUID | None]:

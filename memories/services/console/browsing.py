@@ -14,9 +14,9 @@ from memories.models.memory import MemoryQuerySet
 from memories.search import MIN_SCORE, build_query
 from memories.services.console.focus import Focus
 from memories.services.console.paging import Page, Paged, page_of
+from memories.services.indexes.store import open_store
 from memories.services.inputs import Phrase
 from memories.services.runtime import get_encoder
-from memories.services.store import open_store
 
 MOST_BY_MEANING = 100
 # Each user has an index of their own, which a search by meaning may have to load.

@@ -9,11 +9,11 @@ from django.template.defaultfilters import pluralize
 
 from memories.errors import Conflict
 from memories.models import Memory, Status
-from memories.services import editing
 from memories.services.access import Access
-from memories.services.change import Change
-from memories.services.curation import Applied, Step, apply_to_all
-from memories.services.forgetting import forget_all
+from memories.services.facts import editing
+from memories.services.facts.change import Change
+from memories.services.facts.curation import Applied, Step, apply_to_all
+from memories.services.facts.forgetting import forget_all
 from memories.services.inputs import Input, Moment, Tags
 
 

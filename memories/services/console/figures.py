@@ -16,9 +16,9 @@ from django.utils import timezone
 from memories.models import Memory, Status, Verdict
 from memories.models.activity import Tally, Trace
 from memories.models.memory import MemoryQuerySet
+from memories.services.activity.tallies import TOTALS
 from memories.services.console.browsing import SCORES, start_of
 from memories.services.console.focus import Focus
-from memories.services.tallies import TOTALS
 
 DAYS = 14
 BINS = list(pairwise(step / 20 for step in range(21)))

@@ -11,11 +11,11 @@ from memories.errors import NotFound
 from memories.models import Features, Memory, Verdict
 from memories.models.activity import SHARED, Trace
 from memories.models.conversations import Message
-from memories.services import traces
 from memories.services.access import Access
+from memories.services.activity import traces
 from memories.services.console.focus import Focus
-from memories.services.reading import find_memory
-from memories.services.store import current_features, open_store
+from memories.services.facts.reading import find_memory
+from memories.services.indexes.store import current_features, open_store
 
 MOST_VERDICTS = 50
 MOST_LISTED = 6

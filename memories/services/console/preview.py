@@ -10,9 +10,9 @@ from memories.models.fields import digest
 from memories.search.ranking import Parts
 from memories.services import retrieve
 from memories.services.access import Access
+from memories.services.indexes.store import Held, open_store
 from memories.services.inputs import Input, SelectRequest
-from memories.services.shortlist import Contender
-from memories.services.store import Held, open_store
+from memories.services.retrieve.shortlist import Contender
 
 SLIDER_TOKENS = 1_000
 

@@ -10,10 +10,11 @@ from django.db.models.functions import Abs
 
 from memories.errors import Conflict, InvalidInput
 from memories.models import Memory, Review
-from memories.services import editing
 from memories.services.access import Access
-from memories.services.change import Action, Change, Grounds, changing
 from memories.services.console.focus import Focus
+from memories.services.facts import editing
+from memories.services.facts.change import Action, Change, changing
+from memories.services.facts.grounds import Grounds
 
 Kind = Review.Kind
 UP_NEXT = 5

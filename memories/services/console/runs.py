@@ -15,15 +15,17 @@ from memories.judges.base import State
 from memories.models import Job, Memory
 from memories.models.activity import CompactionRun, Tally
 from memories.screening import mask_secrets
-from memories.services import evict, jobs, traces
+from memories.services import evict
 from memories.services.access import Access
-from memories.services.change import changing
+from memories.services.activity import traces
+from memories.services.activity.stopwatch import Stopwatch
+from memories.services.background import jobs
 from memories.services.console.focus import Focus
 from memories.services.console.undo import undo
-from memories.services.curation import Applied
-from memories.services.facts import Fact
+from memories.services.facts.change import changing
+from memories.services.facts.curation import Applied
+from memories.services.facts.snapshot import Fact
 from memories.services.inputs import CompactRequest
-from memories.services.stopwatch import Stopwatch
 
 Stage = CompactionRun.Stage
 MOST_FACTS_IN_REQUEST = 40

@@ -7,9 +7,10 @@ from uuid import UUID
 from memories.errors import Conflict, NotFound
 from memories.models import Correction, Memory, Review, Status, Verdict
 from memories.services.access import Access
-from memories.services.change import Action, Change, Grounds
-from memories.services.curation import Applied, in_batches
-from memories.services.lessons import corrections_changed
+from memories.services.facts.change import Action, Change
+from memories.services.facts.corrections import corrections_changed
+from memories.services.facts.curation import Applied, in_batches
+from memories.services.facts.grounds import Grounds
 
 # Fields that are never put back, because they are worked out again from the open reviews.
 DERIVED = {"review", "suspected_by_id", "twin_id"}

@@ -5,15 +5,15 @@ from typing import Any
 
 from memories.judges.base import Usage
 from memories.models.activity import Tally
-from memories.services import traces
 from memories.services.access import Access
-from memories.services.change import Action, Change, changing
-from memories.services.comparing import act_on, settled_cases
-from memories.services.editing import evict_if_expired
+from memories.services.activity import traces
+from memories.services.activity.stopwatch import Stopwatch
+from memories.services.evict.comparing import act_on, settled_cases
 from memories.services.evict.survey import Finding, Plan, survey
-from memories.services.facts import Fact, snapshot
+from memories.services.facts.change import Action, Change, changing
+from memories.services.facts.editing import evict_if_expired
+from memories.services.facts.snapshot import Fact, snapshot
 from memories.services.inputs import CompactRequest
-from memories.services.stopwatch import Stopwatch
 
 __all__ = ["Compaction", "Finding", "Plan", "carry_out", "compact", "compact_for", "survey"]
 

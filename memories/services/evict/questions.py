@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from memories.judges.base import Pair, State
 from memories.models import Memory, Owner, Review, Status
+from memories.models.chunks import in_chunks
 from memories.models.fields import digest
 from memories.search import extract, user_sentences
-from memories.services.change import in_chunks
-from memories.services.comparing import are_comparable, probes_of, sentences_of
+from memories.services.evict.comparing import are_comparable, probes_of, sentences_of
+from memories.services.indexes.store import Held, current_features, open_store
 from memories.services.runtime import get_encoder, get_judge
-from memories.services.store import Held, current_features, open_store
 
 NEIGHBOURS = 8
 MIN_SIMILARITY = 0.2

@@ -10,11 +10,11 @@ from memories.judges.base import Relation, Usage
 from memories.models import Space
 from memories.screening import mask_secrets
 from memories.services.access import Access
-from memories.services.comparing import matters, settled_cases, strongest
+from memories.services.evict.comparing import matters, settled_cases, strongest
 from memories.services.evict.questions import Question, about_facts, about_state, open_doubts, statement_in
+from memories.services.indexes.store import open_store
 from memories.services.inputs import CompactRequest
 from memories.services.runtime import get_judge
-from memories.services.store import open_store
 
 Progress = Callable[[int, int], None]
 QUESTIONS_PER_STEP = 2_000

@@ -16,7 +16,7 @@ from memories.models import Memory, Owner, Review
 from memories.models.conversations import Capture, Conversation
 from memories.services.access import Access
 from memories.services.conversations.history.reading import message_snapshot
-from memories.services.facts import Fact, optional_id, snapshot
+from memories.services.facts.snapshot import Fact, optional_id, snapshot
 from memories.services.inputs import Input, Name
 
 ROWS_PER_PAGE = 500

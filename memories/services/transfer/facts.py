@@ -12,8 +12,9 @@ from memories import limits
 from memories.errors import InvalidInput
 from memories.formats.records import Fact
 from memories.models import Memory, Status, Tombstone
-from memories.services.change import Action, Change, Grounds, changing
-from memories.services.facts import snapshot
+from memories.services.facts.change import Action, Change, changing
+from memories.services.facts.grounds import Grounds
+from memories.services.facts.snapshot import snapshot
 from memories.services.inputs import Imported, Input, Moment
 from memories.services.transfer.links import Links
 from memories.services.transfer.run import Run, UserErased, user_of

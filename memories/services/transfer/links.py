@@ -9,8 +9,8 @@ from memories import limits
 from memories.errors import InvalidInput, SecretRefused
 from memories.formats.records import Fact
 from memories.models import Memory, Review, Status
-from memories.services.change import Change, changing
-from memories.services.editing import refuse_secrets
+from memories.services.facts.change import Change, changing
+from memories.services.facts.editing import refuse_secrets
 from memories.services.inputs import Input, Phrase
 from memories.services.transfer.run import Run, UserErased, user_of
 from memories.services.write import Remembered

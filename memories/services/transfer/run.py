@@ -12,8 +12,8 @@ from memories.formats.dates import DateOrder
 from memories.formats.reading import Document
 from memories.formats.records import Fact, Transcript
 from memories.models import Owner
+from memories.models.chunks import in_chunks
 from memories.services.access import Access
-from memories.services.change import in_chunks
 from memories.services.inputs import ForUser, Input, Name
 
 Kind = Literal["duplicate", "rejected", "secret", "unreadable", "refused"]

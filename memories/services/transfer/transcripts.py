@@ -8,11 +8,12 @@ from django.db import transaction
 from memories.errors import InvalidInput, SecretRefused
 from memories.formats.records import Transcript
 from memories.models import Memory, Owner
+from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Message
-from memories.services.change import in_chunks, lock_owner
 from memories.services.conversations.history.appending import Delivery
 from memories.services.conversations.history.reading import look_up
 from memories.services.conversations.inputs import ImportedConversation, ImportedMessage
+from memories.services.facts.change import lock_owner
 from memories.services.transfer.links import Links
 from memories.services.transfer.run import ERASED, Run, UserErased, user_of
 

@@ -8,11 +8,11 @@ from memories import limits
 from memories.errors import LimitExceeded
 from memories.judges.base import Usage
 from memories.models.activity import Tally
-from memories.services import traces
 from memories.services.access import Access
-from memories.services.change import changing
+from memories.services.activity import traces
+from memories.services.activity.stopwatch import Stopwatch
+from memories.services.facts.change import changing
 from memories.services.inputs import Candidate
-from memories.services.stopwatch import Stopwatch
 from memories.services.write.admission import Remembered, admit
 from memories.services.write.drafts import Draft, draft_all
 from memories.services.write.judging import judge_drafts

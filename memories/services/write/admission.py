@@ -8,9 +8,10 @@ from memories.errors import Conflict
 from memories.judges.base import Usage
 from memories.models import Memory, Review, Status
 from memories.models.fields import ordered_uuid
-from memories.services.change import AS_CURRENT, Action, Change, Grounds, differing
-from memories.services.editing import merged_labels
-from memories.services.facts import Fact, snapshot
+from memories.services.facts.change import AS_CURRENT, Action, Change, differing
+from memories.services.facts.editing import merged_labels
+from memories.services.facts.grounds import Grounds
+from memories.services.facts.snapshot import Fact, snapshot
 from memories.services.inputs import Imported
 from memories.services.write.drafts import Draft, group_by_user, is_echo, naming, stored_like
 from memories.services.write.supersession import Supersession

@@ -16,11 +16,12 @@ from memories.cores import on_all_cores
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
 from memories.models import Memory, Owner, Status, lookups
+from memories.models.chunks import in_chunks
 from memories.models.fields import digest, ordered_uuid
 from memories.screening import find_secret, labelled
 from memories.search import extract
 from memories.services.access import Access
-from memories.services.change import Grounds, in_chunks
+from memories.services.facts.grounds import Grounds
 from memories.services.inputs import Candidate, Imported
 from memories.services.runtime import get_encoder
 from memories.services.write.echo import Echo, read_echo

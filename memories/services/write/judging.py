@@ -12,12 +12,11 @@ from django.utils import timezone
 from memories.judges.base import Assessment, Pair, Usage
 from memories.models import Space
 from memories.search import Entry, Index
-from memories.services.change import Grounds
-from memories.services.comparing import Probe, are_comparable, probes_of
-from memories.services.lessons import lessons_of
-from memories.services.reasons import compared
+from memories.services.evict.comparing import Probe, are_comparable, probes_of
+from memories.services.facts.corrections import lessons_of
+from memories.services.facts.grounds import Grounds, compared
+from memories.services.indexes.store import open_store
 from memories.services.runtime import get_judge
-from memories.services.store import open_store
 from memories.services.waiting import release_connection
 from memories.services.write.drafts import Draft, Match, group_by_user, naming
 

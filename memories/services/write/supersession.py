@@ -2,11 +2,12 @@
 
 from memories.judges.base import Relation
 from memories.models import Memory
-from memories.services.change import Action, Change, Grounds
-from memories.services.comparing import act_on, matters, settled_cases, strongest
-from memories.services.editing import supersede
+from memories.services.evict.comparing import act_on, matters, settled_cases, strongest
+from memories.services.evict.second_opinion import ask_second_opinion
+from memories.services.facts.change import Action, Change
+from memories.services.facts.editing import supersede
+from memories.services.facts.grounds import Grounds
 from memories.services.runtime import get_judge
-from memories.services.second_opinion import ask_second_opinion
 from memories.services.write.drafts import Draft
 from memories.services.write.judging import NEIGHBOURS
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from memories.models.conversations import Message
 from memories.services.access import Access
+from memories.services.activity.stopwatch import Stopwatch
 from memories.services.conversations.context.recent_turns import Exchange, Recent, total
 from memories.services.conversations.context.semantic_recall import Excerpts, SemanticRecall
 from memories.services.conversations.context.working_memory import Facts, WorkingMemory
@@ -16,7 +17,6 @@ from memories.services.conversations.messages.masking import masked
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD, ChatMessage, clipped, cost
 from memories.services.conversations.messages.window import read_lines
 from memories.services.conversations.suppression.retired import current_summary
-from memories.services.stopwatch import Stopwatch
 
 DEFAULT_BUDGET = 8_000
 # Each is a share of what the parts before it leave. What a part doesn't use goes to the later ones.

@@ -10,12 +10,12 @@ from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.search import Query
 from memories.services.access import Access
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD
-from memories.services.facts import Fact
-from memories.services.index_cache import Shelf, opened
+from memories.services.facts.snapshot import Fact
+from memories.services.indexes.cache import Shelf, opened
+from memories.services.indexes.store import open_store
 from memories.services.inputs import SelectRequest
 from memories.services.retrieve import score_facts
 from memories.services.runtime import get_estimator
-from memories.services.store import open_store
 
 PROFILE_FACTS = 100
 # A keyed fact is offered whatever the turn, and yields only to facts that are clearly relevant.

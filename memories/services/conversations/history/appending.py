@@ -8,11 +8,11 @@ from uuid import uuid4
 from django.db import transaction
 from django.db.models import QuerySet
 
+from memories.models.chunks import in_chunks
 from memories.models.conversations import Conversation, Message, Passage
 from memories.screening import mask_secrets
 from memories.services import shared_cache
 from memories.services.access import Access
-from memories.services.change import Change, changing, in_chunks
 from memories.services.conversations import summaries
 from memories.services.conversations.history import capture
 from memories.services.conversations.history.reading import StoredMessage, message_snapshot, named
@@ -27,7 +27,8 @@ from memories.services.conversations.inputs import (
 from memories.services.conversations.messages import content, masking, window
 from memories.services.conversations.messages.sizing import count_tokens
 from memories.services.conversations.recall import passages
-from memories.services.editing import refuse_secrets
+from memories.services.facts.change import Change, changing
+from memories.services.facts.editing import refuse_secrets
 
 
 @dataclass(frozen=True)

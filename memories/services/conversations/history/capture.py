@@ -10,22 +10,24 @@ from django.db.models import QuerySet
 from memories import limits
 from memories.errors import LimitExceeded
 from memories.models import Correction, Memory, Status, Tombstone
+from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Message
 from memories.packing import BULLET, DEFAULT_HEADING
 from memories.screening import MASK
 from memories.search import split_sentences
 from memories.services import write
 from memories.services.access import Access
-from memories.services.change import Change, in_chunks
 from memories.services.conversations.messages.content import at_both_ends, text_of
 from memories.services.conversations.recall.passages import RECALL_HEADING
-from memories.services.facts import Fact
+from memories.services.facts.change import Change
+from memories.services.facts.corrections import corrections_changed
+from memories.services.facts.snapshot import Fact
 from memories.services.inputs import Candidate
-from memories.services.lessons import corrections_changed
 from memories.services.write.admission import Outcome
 from memories.services.write.drafts import Draft
 
 SENTENCES_PER_MESSAGE = 200
+_LIST_NUMBER = re.compile(r"\d{1,3}\.")
 # An agent may paste a context into the user's turn, and what it recalls is not being said again.
 _OUR_BLOCKS = re.compile(rf"(?:{DEFAULT_HEADING}|{RECALL_HEADING})(?:\r?\n{BULLET}.*)+")
 
@@ -61,9 +63,16 @@ def _sentences(message: Message) -> list[str]:
     if message.role != Message.Role.USER:
         return []
     sentences = dict.fromkeys(split_sentences(_OUR_BLOCKS.sub("", text_of(message.content))))
-    # What is left of a sentence that gave a credential is no fact.
-    offered = [s for s in sentences if len(s) <= limits.FACT_CHARACTERS and MASK not in s]
-    return at_both_ends(offered, SENTENCES_PER_MESSAGE)
+    return at_both_ends([*filter(_could_be_a_fact, sentences)], SENTENCES_PER_MESSAGE)
+
+
+def _could_be_a_fact(sentence: str) -> bool:
+    gave_a_credential = MASK in sentence
+    return (
+        len(sentence) <= limits.FACT_CHARACTERS
+        and not gave_a_credential
+        and not _LIST_NUMBER.fullmatch(sentence)
+    )
 
 
 def admit_offers(change: Change, offers: list[Offer]) -> list[Captured]:

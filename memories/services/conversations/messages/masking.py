@@ -17,7 +17,7 @@ _PREFIX_CHARACTERS = 64
 def masked(fields: dict[str, Any]) -> tuple[dict[str, Any], int]:
     """A message's fields without credentials, and how many there were."""
     cleaned, count = mask_secrets(_for_screening(fields))
-    return (_restored(cleaned, fields) if count else fields), count
+    return _restored(cleaned, fields), count
 
 
 def _for_screening(value: Any, field: str = "") -> Any:
@@ -47,5 +47,7 @@ def _restored(cleaned: Any, original: Any) -> Any:
     if isinstance(original, list):
         return [_restored(item, before) for item, before in zip(cleaned, original, strict=True)]
     if isinstance(original, str) and isinstance(cleaned, dict | list):
-        return original if cleaned == parsed_json(original) else as_json(cleaned)
+        # Parsing drops all but the last value of a repeated name, so the text is screened as well.
+        is_clean = cleaned == parsed_json(original) and not find_secret(original)
+        return original if is_clean else as_json(cleaned)
     return original if cleaned is None else cleaned

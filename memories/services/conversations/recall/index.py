@@ -17,8 +17,8 @@ from memories.services.conversations.messages.content import is_blank
 from memories.services.conversations.recall.passages import MOST_PARTS, indexed_text
 from memories.services.conversations.suppression.claims import Screen
 from memories.services.conversations.suppression.retired import open_retired
-from memories.services.index_cache import Shelf, opened
-from memories.services.store import current_features
+from memories.services.indexes.cache import Shelf, opened
+from memories.services.indexes.store import current_features
 
 ROWS_PER_READ = 2_000
 BYTES_PER_PASSAGE = 700

@@ -8,7 +8,7 @@ from django.db.models import F
 from memories.conf import config
 from memories.models import Job, Owner, Space
 from memories.models.conversations import Conversation
-from memories.services import jobs
+from memories.services.background import jobs
 from memories.services.conversations.messages.window import Line, read_lines
 from memories.services.conversations.summaries.boundaries import stops
 from memories.services.conversations.summaries.writing import MODEL_STEP_TOKENS, USUAL_TOKENS, write_summary

@@ -14,10 +14,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memories.models import Memory, Owner, Status
+from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Conversation
-from memories.services.change import in_chunks
 from memories.services.conversations.suppression.claims import Claim, Claims, Reader, Screen
-from memories.services.index_cache import Shelf, opened
+from memories.services.indexes.cache import Shelf, opened
 
 BYTES_PER_FACT = 2_500
 COLUMNS = ("id", "revision", "text", "status", "pinned", "expires_at", "superseded_by__text")

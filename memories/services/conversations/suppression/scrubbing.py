@@ -13,10 +13,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memories.models import Memory, Owner
+from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Conversation, Message, Passage
 from memories.models.fields import digest
 from memories.search import split_sentences
-from memories.services.change import Change, in_chunks
 from memories.services.conversations.history import capture
 from memories.services.conversations.history.removal import save_after_removal
 from memories.services.conversations.messages import content
@@ -24,6 +24,7 @@ from memories.services.conversations.messages.sizing import count_tokens
 from memories.services.conversations.recall import mem0, passages
 from memories.services.conversations.suppression.claims import Claim
 from memories.services.conversations.suppression.wording import Wording
+from memories.services.facts.change import Change
 
 STRUCTURED_FIELDS = ("content", "tool_calls")
 BODY_FIELDS = (*STRUCTURED_FIELDS, "metadata", "name")

@@ -10,9 +10,10 @@ from memories.errors import Conflict, SecretRefused
 from memories.models import Memory, Review, Status
 from memories.models.fields import digest
 from memories.screening import find_secret, labelled
-from memories.services.change import AS_CURRENT, Action, Change, Grounds, differing
+from memories.services.facts.change import AS_CURRENT, Action, Change, differing
+from memories.services.facts.corrections import teach
+from memories.services.facts.grounds import Grounds
 from memories.services.inputs import Patch
-from memories.services.lessons import teach
 
 
 def refuse_secrets(value: object) -> None:

@@ -6,7 +6,8 @@ from django.db import connection
 
 from memories.errors import StorageError
 from memories.models import Job
-from memories.services import index_cache, jobs
+from memories.services import indexes
+from memories.services.background import jobs
 
 PATIENCE_SECONDS = 10
 TURN_MS = 100
@@ -14,7 +15,7 @@ TURN_MS = 100
 
 def leave_no_copy() -> None:
     """Clear deleted text from this process's indexes and from SQLite's write-ahead log."""
-    index_cache.sweep()
+    indexes.sweep()
     if not _truncate_log():
         jobs.enqueue(truncate_log_later, key="truncate-log")
 

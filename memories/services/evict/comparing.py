@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from memories.judges.base import Relation
 from memories.models import Memory, Review, Space
+from memories.models.chunks import in_chunks
 from memories.search import extract, split_sentences
-from memories.services.change import Action, Change, Grounds, in_chunks
-from memories.services.reasons import compared
+from memories.services.facts.change import Action, Change
+from memories.services.facts.grounds import Grounds, compared
 from memories.services.runtime import get_encoder
 
 RESTATEMENT_THRESHOLD = 0.6

@@ -8,14 +8,15 @@ from django.utils import timezone
 
 from memories.models import Features, Job, Memory, Space, Status
 from memories.search import extract, features_version
-from memories.services import jobs, traces
 from memories.services.access import Access
-from memories.services.change import Change
+from memories.services.activity import traces
+from memories.services.background import jobs
 from memories.services.conversations.history.removal import delete_idle
 from memories.services.conversations.recall import passages
-from memories.services.curation import apply_to_all, in_batches
-from memories.services.editing import evict_if_expired
-from memories.services.residue import leave_no_copy
+from memories.services.facts.change import Change
+from memories.services.facts.curation import apply_to_all, in_batches
+from memories.services.facts.editing import evict_if_expired
+from memories.services.facts.residue import leave_no_copy
 from memories.services.runtime import get_encoder
 
 INTERVAL = timedelta(minutes=1)

@@ -9,7 +9,7 @@ from memories.errors import NotFound
 from memories.judges.lessons import Lesson, Lessons
 from memories.models import Correction, Memory, Space
 from memories.services.access import Access
-from memories.services.change import Change
+from memories.services.facts.change import Change
 from memories.services.runtime import get_encoder
 
 MOST_LESSONS = 2_000
@@ -46,7 +46,7 @@ def corrections_of(access: Access) -> QuerySet[Correction]:
 
 
 @transaction.atomic
-def withdraw(access: Access, correction_id: int) -> None:
+def withdraw_correction(access: Access, correction_id: int) -> None:
     """The gate stops following this correction. Its fact stays as it is."""
     access.require_write()
     if not corrections_of(access).filter(pk=correction_id).delete()[0]:

@@ -9,17 +9,18 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memories.models import Correction, Job, Memory, Review, Tombstone
+from memories.models.chunks import in_chunks
 from memories.models.memory import LINKS
-from memories.services import traces
 from memories.services.access import Access
-from memories.services.change import Change, in_chunks, lock_owner
+from memories.services.activity import traces
 from memories.services.conversations.messages import window
 from memories.services.conversations.suppression.scrubbing import Scrub
-from memories.services.curation import in_batches
+from memories.services.facts.change import Change, lock_owner
+from memories.services.facts.corrections import corrections_changed
+from memories.services.facts.curation import in_batches
+from memories.services.facts.reading import find_memory
+from memories.services.facts.residue import leave_no_copy
 from memories.services.inputs import ForUser
-from memories.services.lessons import corrections_changed
-from memories.services.reading import find_memory
-from memories.services.residue import leave_no_copy
 from memories.services.shared_cache import JudgeAnswers
 
 

@@ -20,8 +20,8 @@ from memories.models.activity import SHARED, CompactionRun, Tally, Trace
 from memories.models.prepared import write_rows
 from memories.screening import mask_secrets
 from memories.services.access import Access
+from memories.services.activity.tallies import Call, add_to_tallies
 from memories.services.inputs import SelectRequest
-from memories.services.tallies import Call, add_to_tallies
 
 if TYPE_CHECKING:
     from memories.services.retrieve import Scoring, Selection

@@ -6,9 +6,9 @@ from typing import Any
 
 from memories.models import Owner
 from memories.search import Query
-from memories.services.facts import Fact
+from memories.services.facts.snapshot import Fact
+from memories.services.indexes.store import Held, Store, labels_of, open_store
 from memories.services.inputs import SelectRequest
-from memories.services.store import Held, Store, labels_of, open_store
 
 SUCCESSOR_LEAD = 0.001
 

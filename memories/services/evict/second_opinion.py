@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from memories.judges.base import Pair, Relation
 from memories.models import Job, Memory, Review
-from memories.services import jobs
 from memories.services.access import Access
-from memories.services.change import Action, Change, Grounds, changing
-from memories.services.comparing import act_on, sentences_of, strongest
-from memories.services.reasons import compared
+from memories.services.background import jobs
+from memories.services.evict.comparing import act_on, sentences_of, strongest
+from memories.services.facts.change import Action, Change, changing
+from memories.services.facts.grounds import Grounds, compared
 from memories.services.runtime import get_judge
 
 

@@ -13,13 +13,13 @@ from memories.judges.base import Usage
 from memories.models import Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.search import MIN_SCORE, SHORTLIST, Query, build_query
-from memories.services import traces
 from memories.services.access import Access
-from memories.services.facts import Fact
+from memories.services.activity import traces
+from memories.services.activity.stopwatch import Stopwatch
+from memories.services.facts.snapshot import Fact
 from memories.services.inputs import SelectRequest
+from memories.services.retrieve.shortlist import Contender, hidden_twins, rank_successors_first, shortlist
 from memories.services.runtime import get_encoder, get_estimator, get_judge
-from memories.services.shortlist import Contender, hidden_twins, rank_successors_first, shortlist
-from memories.services.stopwatch import Stopwatch
 
 logger = logging.getLogger(__name__)
 

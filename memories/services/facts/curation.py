@@ -12,12 +12,12 @@ from memories.errors import Conflict, NotFound
 from memories.models import Memory
 from memories.models.fields import ordered_uuid
 from memories.search import extract
-from memories.services import editing
 from memories.services.access import Access
-from memories.services.change import Change, changing
-from memories.services.facts import Fact, snapshot
+from memories.services.facts import editing
+from memories.services.facts.change import Change, changing
+from memories.services.facts.reading import find_memory
+from memories.services.facts.snapshot import Fact, snapshot
 from memories.services.inputs import Patch, Replacement
-from memories.services.reading import find_memory
 from memories.services.runtime import get_encoder
 
 Step = Callable[[Change, Memory], None]

@@ -4,7 +4,7 @@ from django.db.models import Count, Q, Sum
 
 from memories.services.access import Access
 from memories.services.conversations.history.reading import visible_conversations
-from memories.services.reading import FactCounts, count_facts
+from memories.services.facts.reading import FactCounts, count_facts
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from django.utils import timezone
 from memories.errors import InvalidInput, NotFound
 from memories.models import Memory, Status
 from memories.services.access import Access
-from memories.services.facts import Fact, snapshot
+from memories.services.facts.snapshot import Fact, snapshot
 from memories.services.inputs import ListRequest
 
 EPOCH = datetime(1000, 1, 1, tzinfo=UTC)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -14,10 +13,12 @@ from django.utils import timezone
 from memories import limits
 from memories.errors import Conflict, LimitExceeded
 from memories.models import Features, Memory, Owner, Review, Space, Status, Verdict, lookups
+from memories.models.chunks import in_chunks
 from memories.models.fields import ordered_uuid
 from memories.models.prepared import write_rows
 from memories.search import features_version
 from memories.services.access import Access
+from memories.services.facts.grounds import Grounds
 from memories.services.runtime import get_encoder
 
 Action = Verdict.Action
@@ -27,7 +28,6 @@ MUTABLE_COLUMNS = tuple(
     for field in Memory._meta.concrete_fields
     if field.column and field.name not in {"id", "space", "owner", "text", "digest", "key"}
 )
-IDS_PER_QUERY = 5_000
 AS_CURRENT: dict[str, Any] = {
     "status": Status.ACTIVE,
     "eviction_score": None,
@@ -38,32 +38,11 @@ AS_CURRENT: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class Grounds:
-    """Why something was done to a fact. The reason is deterministic and quotes no text."""
-
-    reason: str
-    score: float | None = None
-    threshold: float | None = None
-    judge: str = ""
-    other: Memory | None = None
-
-    @property
-    def other_id(self) -> UUID | None:
-        return self.other.id if self.other else None
-
-
 def lock_owner(space: Space, user_id: str) -> Owner:
     """Take the user's write lock until the transaction ends."""
     while not (found := lookups.locked_owner(space.pk, user_id)):
         Owner.objects.get_or_create(space=space, user_id=user_id)
     return found[0]
-
-
-def in_chunks(ids: Iterable[Any]) -> Iterator[list[Any]]:
-    """Databases limit the parameters of one query."""
-    ids = list(ids)
-    return (ids[start : start + IDS_PER_QUERY] for start in range(0, len(ids), IDS_PER_QUERY))
 
 
 def differing(memory: Memory, fields: dict[str, Any]) -> dict[str, Any]:

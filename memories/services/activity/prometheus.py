@@ -13,9 +13,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from memories.errors import Forbidden
 from memories.models import Job
 from memories.models.metrics import RequestCount
-from memories.services import metrics
 from memories.services.access import Access
-from memories.services.stats import stats
+from memories.services.activity import metrics
+from memories.services.activity.stats import stats
 
 
 def exposition(access: Access) -> bytes:

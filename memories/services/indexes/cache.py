@@ -12,7 +12,7 @@ from django.db import connection, transaction
 
 from memories.conf import config
 from memories.models import Owner
-from memories.services.change import in_chunks
+from memories.models.chunks import in_chunks
 
 
 class Shelf:

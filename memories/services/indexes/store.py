@@ -9,8 +9,8 @@ import orjson
 
 from memories.models import Owner, Status, lookups
 from memories.search import Entry, Index, extract, features_version
-from memories.services.facts import Fact, optional_id, snapshot
-from memories.services.index_cache import Shelf, opened
+from memories.services.facts.snapshot import Fact, optional_id, snapshot
+from memories.services.indexes.cache import Shelf, opened
 from memories.services.runtime import get_encoder
 
 BYTES_PER_FACT = 1_000  # The Python objects of one fact, apart from its text and metadata.

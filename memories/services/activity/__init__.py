@@ -1,0 +1,1 @@
+"""The record of what was asked, and how long it took."""

@@ -1,0 +1,1 @@
+"""Reading and changing stored facts, for the gates and for people."""

@@ -10,8 +10,8 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from memories.encoder import DEFAULT_MODEL
-from memories.services.background import jobs
 from tests.support.agent import ok, refusal
+from tests.support.background import run_due_jobs
 from tests.support.server import Server
 from tests.support.storage import stored_anywhere
 
@@ -108,7 +108,7 @@ def test_a_contradiction_loses_neither_fact(agent):
 def test_the_new_value_ranks_first(agent):
     old = agent.remember("I work at Fernhill Dairy")["memory"]
     agent.remember("I now work at Oxbow Maps")
-    jobs.run_due()
+    run_due_jobs()
 
     assert agent.selected("Where do I work?")[0] == "I now work at Oxbow Maps"
     assert agent.memory(old)["status"] == "evicted" or agent.memory(old)["review"]

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from memories.models import Space, Verdict
 from memories.services import Candidate
-from memories.services.background import jobs
 from memories.services.facts.change import changing
 from memories.services.facts.grounds import compared
 from memories.services.write import admit, prepare
 from tests.support.agent import ok, refusal
+from tests.support.background import run_due_jobs
 
 FACT = "I am allergic to walnuts."
 JUNK = "ok thanks, that's all for now"
@@ -100,7 +100,7 @@ def test_a_plain_correction_evicts_at_once(agent):
 def test_an_old_statement_cannot_evict_a_current_one(agent):
     current = agent.remember("I live in Lisbon.")["memory"]
     agent.remember("I no longer live in Lisbon, I moved to Oslo.", occurred_at="2015-06-01T00:00:00Z")
-    jobs.run_due()
+    run_due_jobs()
     agent.compact()
 
     assert agent.memory(current)["status"] == "active"

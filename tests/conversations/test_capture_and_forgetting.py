@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from memories.models import Memory
 from memories.search import split_sentences
-from memories.services.background import jobs
 from memories.services.conversations.messages.content import FORGOTTEN
 from memories.services.conversations.suppression.wording import Wording
 from tests.conversations.chat import (
@@ -20,6 +19,7 @@ from tests.conversations.chat import (
     user,
 )
 from tests.support.agent import ok, refusal
+from tests.support.background import run_due_jobs
 from tests.support.jev_server import failure
 from tests.support.storage import stored_anywhere
 
@@ -75,7 +75,7 @@ def test_forgetting_removes_the_span_wherever_it_was_said_and_the_summary_over_i
     call = {"id": "a", "function": {"name": "note", "arguments": json.dumps({"text": f"Ilse:\n{ALLERGY}"})}}
     parts = [{"type": "text", "text": "As I said, i am allergic to Zanthoxylum, sadly."}]
     later.append(user(parts, metadata={"draft": ALLERGY}), assistant(None, tool_calls=[call]))
-    jobs.run_due()
+    run_due_jobs()
     assert ALLERGY in chat.get()["summary"]
 
     forget(agent, fact)
@@ -83,7 +83,7 @@ def test_forgetting_removes_the_span_wherever_it_was_said_and_the_summary_over_i
     assert not stored_anywhere("anthoxylum")
     assert chat.contents()[0] == "[forgotten]. Is the market open?"
     assert later.contents()[0] == [{"type": "text", "text": "As I said, [forgotten], sadly."}]
-    jobs.run_due()
+    run_due_jobs()
     assert chat.get()["summary"]
     assert chat.get()["total_tokens"] == sum(message["tokens"] for message in chat.history())
     assert "anthoxylum" not in Chat(agent, "new").context_text("What am I allergic to?")
@@ -158,7 +158,7 @@ def test_a_reply_that_restates_a_forgotten_fact_stays_in_the_history_and_out_of_
         text = own.context_text("Which allergens are at the market?")
         assert "zanthoxylum" not in text and "opens at nine" in text
     chat.append(*small_talk(10), token_threshold=150)
-    jobs.run_due()
+    run_due_jobs()
     assert "zanthoxylum" not in chat.get()["summary"]
 
 
@@ -170,7 +170,7 @@ def test_a_summary_being_written_does_not_bring_a_forgotten_fact_back(agent, cha
 
     fact, llm.answer = agent.store(ALLERGY), forget_meanwhile
     chat.append(user(ALLERGY), *small_talk(10), token_threshold=100)
-    jobs.run_due()
+    run_due_jobs()
     assert chat.get()["summary"] == "Parcels were tracked."
     assert not stored_anywhere("zanthoxylum")
 
@@ -179,7 +179,7 @@ def test_an_evicted_fact_leaves_recall_and_the_summary_until_it_is_restored(agen
     (old,) = capture(chat, user(OLD_JOB), assistant("Fernhill Dairy sounds lovely."), token_threshold=200)
     chat.append(*small_talk(15))
     Chat(agent, "again").append(user("Remember that I work at Fernhill Dairy. The bus there is slow."))
-    jobs.run_due()
+    run_due_jobs()
     assert "Fernhill" in chat.get()["summary"]
 
     capture(later, user(NEW_JOB))
@@ -200,12 +200,12 @@ def test_a_models_summary_loses_what_it_says_of_an_evicted_fact_and_is_never_tol
     llm.answer = lambda body: "Ilse is employed by Fernhill. Parcels were tracked."
     agent.store(OLD_JOB)
     chat.append(user(OLD_JOB), *small_talk(8), token_threshold=100)
-    jobs.run_due()
+    run_due_jobs()
     capture(chat, user(NEW_JOB))
     assert chat.get()["summary"] == "Parcels were tracked."
 
     chat.append(user(OLD_JOB), *small_talk(8))
-    jobs.run_due()
+    run_due_jobs()
     material = json.dumps(llm.requests[-1])
     assert "Oxbow" in material and "Fernhill" not in material
 
@@ -235,7 +235,7 @@ def test_erasing_takes_one_users_conversations_and_leaves_anothers(agent, chat, 
     noors.append(user("I keep bees."))
     capture(chat, user(ALLERGY), token_threshold=100)
     chat.append(*small_talk(10))
-    jobs.run_due()
+    run_due_jobs()
     assert later.context_text("What am I allergic to?").count(ALLERGY)
 
     assert ok(agent.post("/erase", user_id="ilse")) == {"facts": 1, "conversations": 1}

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.services.background import jobs
 from memories.tokens import estimate_tokens
 from tests.conversations.chat import (
     Chat,
@@ -17,6 +16,7 @@ from tests.conversations.chat import (
     user,
 )
 from tests.support.agent import ok, refusal
+from tests.support.background import run_due_jobs
 from tests.support.llm_server import LoopbackServer
 
 FERRY = "The night ferry to Harwich leaves at ten."
@@ -29,7 +29,7 @@ def test_one_call_gives_all_three_layers(agent, chat, later):
     agent.store("I get seasick on ferries.")
     chat.append(user(FERRY, timestamp="2024-03-01T10:00:00Z"))
     later.append(*small_talk(12), token_threshold=100)
-    jobs.run_due()
+    run_due_jobs()
 
     context = later.context(ASKED, token_budget=600)
     working, recall, summary, *turns = context["messages"]
@@ -107,7 +107,7 @@ def test_the_budget_covers_everything_and_no_tool_result_loses_its_call(agent, c
         tools = [calling(f"a{number}", f"b{number}"), result(f"a{number}"), result(f"b{number}", "雨 " * 30)]
         tools += [calling_in_parts(f"c{number}"), results_in_parts(**{f"c{number}": "Sun. " * 30})]
         chat.append(*small_talk(1, number), user("And the weather?"), *tools, assistant("Mixed."))
-    jobs.run_due()
+    run_due_jobs()
 
     @settings(max_examples=40)
     @given(st.integers(0, 900), st.sampled_from([None, "Where is parcel 2?", "Rain? " * 40]))

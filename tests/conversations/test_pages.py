@@ -4,8 +4,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from memories.models.conversations import Conversation
-from memories.services.background import jobs
 from tests.conversations.chat import Chat, assistant, calling, result, small_talk, user
+from tests.support.background import run_due_jobs
 from tests.support.browser import assert_accessible, client_of, member
 
 FACT = "I am allergic to <b>sesame</b>."
@@ -17,7 +17,7 @@ def filled(agent, chat, judge):
     Chat(agent, "ferries").append(user("The night ferry to Harwich leaves at ten."))
     chat.append(user(f"{FACT} Is it raining?"), calling("a"), result("a"), assistant("No."), capture=True)
     chat.append(*small_talk(8), title="A long walk", token_threshold=120)
-    jobs.run_due()
+    run_due_jobs()
     return Conversation.objects.get(public_id="walk")
 
 

@@ -6,9 +6,9 @@ from django.test.utils import CaptureQueriesContext
 
 from jevmemory_site.settings import redis_caches
 from memories.services import shared_cache
-from memories.services.background import jobs
 from tests.conversations.chat import Chat, assistant, small_talk, user
 from tests.support.agent import ok
+from tests.support.background import run_due_jobs
 from tests.support.redis_server import RedisServer
 from tests.support.server import Server, eventually
 
@@ -42,7 +42,7 @@ def test_an_outage_loses_nothing_and_nothing_stale_is_served_afterwards(agent, c
 
     redis.start()
     assert redis.holds("Quokkas")
-    jobs.run_due()
+    run_due_jobs()
     assert not redis.holds("Quokkas")
     assert said(chat) == ["[forgotten].", "They do."]
 

@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 from memories import services
 from memories.models import Memory
 from memories.services.activity import traces
-from memories.services.background import jobs
 from memories.services.console import runs
 from tests.dashboard.support import doubt, now, scored, store
+from tests.support.background import run_due_jobs
 from tests.support.browser import PASSWORD, assert_accessible
 
 CAT, TEA, BIKE = "I have a cat called Miso.", "I prefer green tea.", "I cycle to work."
@@ -198,12 +198,12 @@ def test_a_compaction_in_the_background(access, tab, monkeypatch):
     assert_accessible(tab)
     click(tab, "Start a dry run")
     expect(tab.get_by_role("progressbar", name="Progress")).to_be_visible()
-    jobs.run_due()
+    run_due_jobs()
     tab.get_by_role("checkbox", name=CAT).uncheck()
     assert_accessible(tab)
     click(tab, "Apply 1 ticked")
     expect(tab.get_by_text("Applying in the background")).to_be_visible()
-    jobs.run_due()
+    run_due_jobs()
     assert (now(cat).status, now(bike).status) == ("active", "evicted")
     click(tab, "Undo the whole run")
     expect(tab.get_by_text("This run was undone.")).to_be_visible()

@@ -9,11 +9,11 @@ from memories import services
 from memories.judges.base import Relation
 from memories.models import Correction, Review
 from memories.models.activity import CompactionRun
-from memories.services.background import jobs
 from memories.services.console import runs
 from memories.services.evict.comparing import act_on
 from memories.services.facts.change import changing
 from tests.dashboard.support import act, doubt, listed, now, post, scored, store, toast, undo
+from tests.support.background import run_due_jobs
 from tests.support.storage import stored_anywhere
 
 OLD, NEW = "I live in Lisbon.", "I no longer live in Lisbon, I moved to Rotterdam."
@@ -107,10 +107,10 @@ def test_a_long_run_goes_to_the_background(access, operator, monkeypatch):
     fact = expired(access, "The voucher is valid.")
     url = start_run(operator, state="The word is zanzibar.")
     assert "Judging in the background" in operator.get(url).text
-    jobs.run_due()
+    run_due_jobs()
     post(operator, f"{url}apply/", ids=[fact.id])
     assert "Applying in the background" in operator.get(url).text
-    jobs.run_due()
+    run_due_jobs()
     assert (now(fact).status, CompactionRun.objects.get().stage) == ("evicted", "applied")
     services.forget(access, fact.id)
     assert operator.get(url).context["rows"] == []

@@ -6,6 +6,7 @@ from memories.models import Job, Memory
 from memories.services.background import jobs
 from memories.services.background.upkeep import schedule_upkeep
 from tests.production import handlers
+from tests.support.background import run_due_jobs
 
 
 def let_time_pass():
@@ -18,7 +19,7 @@ def test_a_job_is_taken_again_only_once_its_claim_lapses(access):
     assert jobs.claim() is None
 
     let_time_pass()
-    jobs.run_due()
+    run_due_jobs()
     jobs.run(abandoned)
 
     assert list(Job.objects.values_list("state", "result")) == [("done", 2)]
@@ -27,7 +28,7 @@ def test_a_job_is_taken_again_only_once_its_claim_lapses(access):
 def test_a_failing_job_is_retried_and_then_given_up(access):
     jobs.enqueue(handlers.fail, text="A payload may hold users' words")
     for _ in range(jobs.MOST_ATTEMPTS + 1):
-        assert jobs.run_due() == 1
+        assert run_due_jobs() == 1
         let_time_pass()
 
     assert list(Job.objects.values_list("state", "payload", "error")) == [("failed", {}, "It is down.")]
@@ -37,7 +38,7 @@ def test_jobs_that_wait_behind_failing_ones_hold_up_no_others(access):
     for _ in range(2):
         for key in "abcdefghijkl":
             jobs.enqueue(handlers.fail, key=key)
-        jobs.run_due()
+        run_due_jobs()
 
     job = jobs.enqueue(handlers.succeed)
 
@@ -52,5 +53,5 @@ def test_upkeep_that_many_workers_schedule_runs_once_and_expires_facts(agent):
 
     let_time_pass()
 
-    assert jobs.run_due() == 1
+    assert run_due_jobs() == 1
     assert agent.texts(status="evicted") == ["Is in Lisbon this week"]

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from memories.formats import tables, writing
 from memories.formats.reading import read
 from memories.models import Memory, Review
-from memories.services.background import jobs
 from memories.services.facts.change import changing
 from memories.services.facts.grounds import Grounds
 from memories.services.transfer import exporting
 from tests.support.agent import ok, refusal
+from tests.support.background import run_due_jobs
 from tests.support.storage import stored_anywhere
 from tests.transfer.samples import sample
 
@@ -55,7 +55,7 @@ def converse(agent):
     details = {"user_id": "ilse", "title": "Music", "token_threshold": 40, "capture": True}
     ok(agent.post("/conversations/music/messages", messages=messages, **details))
     ok(agent.post("/conversations/empty/messages", messages=[], user_id="noor"))
-    jobs.run_due()
+    run_due_jobs()
 
 
 def empty(agent):

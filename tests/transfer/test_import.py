@@ -8,9 +8,9 @@ import pytest
 from memories import limits, services
 from memories.models import Job, Owner
 from memories.services import transfer
-from memories.services.background import jobs
 from memories.services.transfer import background
 from tests.support.agent import ok, refusal
+from tests.support.background import run_due_jobs
 from tests.support.storage import stored_anywhere
 from tests.transfer.samples import FIXTURES, sample
 
@@ -267,5 +267,5 @@ def test_a_background_import_whose_process_died_ends_as_failed(mover, monkeypatc
     status = mover.imported(FACTS[0], user_id="ilse", background=True)
     assert refusal(mover.send(FACTS[0], user_id="ilse", background=True)) == (429, "RATE_LIMITED")
     Job.objects.update(due_at="2020-01-01T00:00Z")
-    jobs.run_due()
+    run_due_jobs()
     assert "Send the file again" in mover.wait(status)["error"]

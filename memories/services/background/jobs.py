@@ -97,12 +97,3 @@ def run(job: Job) -> None:
             row.delete()
         else:
             row.update(state=State.DONE, payload={}, result=result, error="")
-
-
-def run_due() -> int:
-    """Run jobs until none is due, and return how many ran."""
-    count = 0
-    while job := claim():
-        run(job)
-        count += 1
-    return count

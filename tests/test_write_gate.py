@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from memories.models import Space, Verdict
 from memories.services import Candidate
+from memories.services.activity import traces
 from memories.services.facts.change import changing
 from memories.services.facts.grounds import compared
 from memories.services.write import admit, prepare
@@ -133,6 +134,22 @@ def test_only_a_heading_above_known_bullets_makes_an_echo(agent):
 
     assert agent.remember("## What we know\n- I like tea.", force=True)["outcome"] == "duplicate"
     assert agent.remember(f"{FACT}\n- I like tea.", force=True)["outcome"] == "stored"
+
+
+@pytest.mark.parametrize("is_trace_written", [False, True])
+def test_team_facts_that_are_fed_back_are_not_copied(agent, is_trace_written):
+    agent.store("I take minutes at standup.")
+    agent.store("The team's standup is at 9:30.", user_id="team")
+    agent.store("I keep bees.", user_id="noor")
+    prompt = agent.select("When is standup?", also_from=["team"], heading="## Known")["prompt"]
+    if is_trace_written:
+        traces.flush()
+
+    for text in (prompt, *prompt.splitlines()[1:], "- I keep bees."):
+        agent.remember(text, force=True)
+
+    assert "9:30" in prompt
+    assert sorted(agent.texts(status="all")) == ["- I keep bees.", "I take minutes at standup."]
 
 
 def test_a_key_can_mark_its_text_as_a_secret(agent):

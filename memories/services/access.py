@@ -48,13 +48,16 @@ class Access:
         if self.read_only:
             raise Forbidden("This access is read-only.")
 
+    def may_read(self, user_id: str) -> bool:
+        return self.bound_user in (None, user_id) or user_id in self.granted_users
+
     def reader(self, user_id: str | None) -> str:
         """The user that a read is about."""
         if user_id is None:
             if self.bound_user is None:
                 raise InvalidInput("user_id: required, since the key is not bound to a user.")
             return self.bound_user
-        if self.bound_user not in (None, user_id) and user_id not in self.granted_users:
+        if not self.may_read(user_id):
             raise Forbidden("This key is bound to another user.")
         return user_id
 

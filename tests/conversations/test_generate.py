@@ -29,6 +29,13 @@ def test_a_turn_is_answered_from_memory_and_both_sides_are_stored(agent, chat, l
     assert llm.headers[0]["Authorization"] == "Bearer loopback-key"
 
 
+def test_an_input_that_was_just_appended_is_stored_once(chat, llm):
+    ok(chat.post("messages", messages=[user("What shall I cook?")]))
+    ok(chat.post("generate", input="What shall I cook?"))
+
+    assert chat.contents() == ["What shall I cook?", ANSWER]
+
+
 def test_a_streamed_answer_arrives_in_pieces_and_is_stored(chat, llm):
     llm.answer = lambda body: "One\u2028two 三."
     *pieces, last = events(chat.post("generate", input="Count?", stream=True, capture=False))

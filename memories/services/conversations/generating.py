@@ -12,7 +12,7 @@ from memories.models.conversations import Message
 from memories.services import waiting
 from memories.services.access import Access
 from memories.services.conversations.chat_model import configured_model
-from memories.services.conversations.context import build_context, input_message
+from memories.services.conversations.context import Assembly, input_message
 from memories.services.conversations.history.appending import Delivery
 from memories.services.conversations.history.capture import Captured
 from memories.services.conversations.history.reading import StoredMessage
@@ -57,10 +57,12 @@ class Generation:
         wanted = ContextRequest(
             user_id=request.user_id, input=request.input, token_budget=request.token_budget
         )
-        self._context = build_context(access, conversation_id, wanted)
+        assembly = Assembly(access, conversation_id, wanted)
+        self._context = assembly.build(request.token_budget)
         if [message["content"] for message in self._context.messages[-1:]] != [asked["content"]]:
             raise InvalidInput("token_budget: too small to hold the input.")
-        self._delivery.add([NewMessage(role="user", content=request.input)], capturing=request.capture)
+        turn = NewMessage(id=assembly.appended_input_id, role="user", content=request.input)
+        self._delivery.add([turn], capturing=request.capture)
 
     def whole(self) -> Generated:
         with waiting.FOR_LLM.seat():

@@ -21,6 +21,7 @@ from memories.models.fields import digest, ordered_uuid
 from memories.screening import find_secret, labelled
 from memories.search import extract
 from memories.services.access import Access
+from memories.services.activity import traces
 from memories.services.facts.grounds import Grounds
 from memories.services.inputs import Candidate, Imported
 from memories.services.runtime import get_encoder
@@ -89,7 +90,9 @@ def draft_all(access: Access, candidates: Sequence[Candidate]) -> list[Draft]:
     by_user = group_by_user(drafts)
     owners = {owner.user_id: owner for owner in access.find_owners(by_user)}
     for user_id, own in by_user.items():
-        _look_up(owners.get(user_id), own)
+        if owner := owners.get(user_id):
+            _discount_team_lines(access, owner, own)
+        _look_up(owner, own)
     # Encode now, not while holding the lock.
     on_all_cores([partial(getattr, d, "features") for d in drafts if d.is_new and not d.secret])
     return drafts
@@ -128,6 +131,19 @@ def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> D
         secret=secret,
         echo=read_echo(candidate.text),
     )
+
+
+def _discount_team_lines(access: Access, owner: Owner, drafts: list[Draft]) -> None:
+    """A line that `select` took from another user's facts says nothing new of this user."""
+    bulleted = [draft for draft in drafts if draft.echo]
+    if not bulleted:
+        return
+    teams = access.find_owners(filter(access.may_read, traces.read_along_with(owner)))
+    theirs = {
+        row.digest for team in teams for row in stored_like(team, bulleted) if row.status != Status.REJECTED
+    }
+    for draft in bulleted:
+        draft.echo = draft.echo and draft.echo.without(theirs)
 
 
 def _look_up(owner: Owner | None, drafts: list[Draft]) -> None:

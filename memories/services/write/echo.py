@@ -19,6 +19,9 @@ class Echo(NamedTuple):
     def digests(self) -> list[str]:
         return [candidate for bullet in self.bullets for candidate in bullet]
 
+    def without(self, digests: set[str]) -> "Echo":
+        return self._replace(bullets=[bullet for bullet in self.bullets if digests.isdisjoint(bullet)])
+
 
 def read_echo(text: str) -> Echo | None:
     lines = [line for line in text.splitlines() if line.strip()]

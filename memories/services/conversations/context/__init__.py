@@ -62,7 +62,7 @@ class Context:
 
 def build_context(access: Access, conversation_id: str, request: ContextRequest) -> Context:
     """A conversation that doesn't exist yet counts as empty."""
-    return _Assembly(access, conversation_id, request).build(request.token_budget)
+    return Assembly(access, conversation_id, request).build(request.token_budget)
 
 
 def input_message(content: Any) -> ChatMessage:
@@ -81,17 +81,19 @@ def _tokens(text: str) -> int:
     return sum(map(cost, _system(text)))
 
 
-class _Assembly:
+class Assembly:
     def __init__(self, access: Access, conversation_id: str, request: ContextRequest) -> None:
         self.stopwatch = Stopwatch()
         user_id = access.reader(request.user_id)
         self.conversation = look_up(access, conversation_id, user_id)
         owner = self.conversation.owner if self.conversation else access.find_owner(user_id)
         self.recent = Recent(self.conversation, has_moved_on=bool(request.input))
-        latest = [exchange.messages[0] for exchange in islice(self.recent.newest_first(), STATE_MESSAGES)]
+        exchanges = [*islice(self.recent.newest_first(), STATE_MESSAGES)]
+        latest = [exchange.messages[0] for exchange in exchanges]
         self.asked = [input_message(request.input)] if request.input else []
-        if [{"role": m["role"], "content": m["content"]} for m in latest[:1]] == self.asked:
-            self.asked = []  # the caller has already appended it
+        self.appended_input_id: str | None = None
+        if latest and [{"role": latest[0]["role"], "content": latest[0]["content"]}] == self.asked:
+            self.asked, self.appended_input_id = [], exchanges[0].lines[0].public_id
         self.state = [*reversed(latest), *self.asked]
         self.facts = Facts(access, owner, self.state)
         self.excerpts = Excerpts(access, user_id, owner, conversation_id)

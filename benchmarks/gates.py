@@ -13,6 +13,7 @@ from benchmarks.support import CASES, Caller, print_table, serving
 from training.corpus import read_jsonl
 
 CLINC_COMMANDS = 1_000
+PAIR_SETS = ("pairs", "pairs-everyday")
 Row = list[str]
 
 
@@ -28,10 +29,13 @@ def kept(caller: Caller, texts: list[str]) -> str:
 
 def write_rows(caller: Caller, split: str, arguments: argparse.Namespace) -> Iterator[Row]:
     cases = read_jsonl(CASES / f"durability-{split}.jsonl")
+    everyday = read_jsonl(CASES / "durability-everyday.jsonl")
     groups = {
         "Durable facts": [case for case in cases if case["durable"]],
         "Junk": [case for case in cases if not case["durable"]],
         "Persona-style sentences, among the durable": [case for case in cases if case["kind"] == "persona"],
+        "Everyday durable facts": [case for case in everyday if case["durable"]],
+        "Everyday junk": [case for case in everyday if not case["durable"]],
         "Durable facts in other languages": read_jsonl(CASES / "durability-languages.jsonl"),
     }
     if arguments.clinc:
@@ -65,12 +69,13 @@ def fates_row(name: str, fates: Iterable[str]) -> Row:
     return [name, share(counts["evicted"], total), share(counts["evicted"] + counts["flagged"], total)]
 
 
-def pair_rows(caller: Caller, split: str) -> Iterator[Row]:
-    pairs = read_jsonl(CASES / f"pairs-{split}.jsonl")
+def pair_rows(caller: Caller, name: str) -> Iterator[Row]:
+    pairs = read_jsonl(CASES / f"{name}.jsonl")
     for by, how in (("compact", "through `compact`"), ("write", "at once, by the write")):
-        for kind, is_stale in (("Stale", True), ("True", False)):
+        for kind, is_stale in (("stale", True), ("true", False)):
             own = [pair for pair in pairs if (pair["label"] == "supersedes") == is_stale]
-            yield fates_row(f"{kind} facts, {how}", (fate(caller, p["old"], p["new"], by=by) for p in own))
+            fates = (fate(caller, pair["old"], pair["new"], by=by) for pair in own)
+            yield fates_row(f"{name}: {kind} facts, {how}", fates)
 
 
 def update_rows(caller: Caller, path: Path) -> Iterator[Row]:
@@ -105,10 +110,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with serving() as server:
         caller = Caller(server)
-        writes, evictions = (
-            [*write_rows(caller, arguments.split, arguments)],
-            [*pair_rows(caller, arguments.split)],
-        )
+        writes = [*write_rows(caller, arguments.split, arguments)]
+        evictions = [row for name in PAIR_SETS for row in pair_rows(caller, f"{name}-{arguments.split}")]
         if arguments.locomo:
             write_row, evict_row = locomo_rows(caller, arguments.locomo)
             writes.append(write_row)

@@ -16,7 +16,7 @@ from typing import Any
 import orjson
 
 from tests.support.server import Server
-from training.corpus import read_jsonl
+from training.corpus import read_jsonl, standing_facts
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "benchmarks" / "cases"
@@ -70,14 +70,7 @@ class Caller:
 
 @cache
 def _sentences() -> list[str]:
-    """Facts from the training data, without the newer texts that were written to contradict them."""
-    data = ROOT / "training" / "data"
-    texts = {row["old"] for path in data.glob("pairs*.jsonl") for row in read_jsonl(path)}
-    texts |= {fact for row in read_jsonl(data / "stable-stores.jsonl") for fact in row["facts"]}
-    texts |= {
-        row["text"] for path in data.glob("durability*.jsonl") for row in read_jsonl(path) if row["durable"]
-    }
-    sentences = sorted(texts)
+    sentences = sorted(standing_facts())
     random.Random(0).shuffle(sentences)
     return sentences
 
@@ -121,7 +114,8 @@ def seed_facts(user_id: str, count: int, space: str = "default") -> None:
     from memories.models import Memory
     from memories.models.fields import digest
     from memories.services.access import Access
-    from memories.services.change import Action, Grounds, changing
+    from memories.services.facts.change import Action, changing
+    from memories.services.facts.grounds import Grounds
 
     access, scores = Access.to_space(space), random.Random(0)
     numbered = enumerate(fact_texts(count))

@@ -29,6 +29,8 @@ def relate(judge, old, new, thorough=False):
     [
         ("I live in Leeds.", "I no longer live in Leeds, I moved to York."),
         ("User lives in Paris", "I no longer live in Paris, I moved to Berlin"),
+        ("I live in Lisbon.", "I moved to Oslo."),
+        ("User prefers dark mode", "User prefers light mode"),
         ("I adore liquorice", "I can't stand liquorice any more"),
         ("I work at Fernhill Dairy", "I now work at Oxbow Maps"),
         ("My dentist is Dr. Amari.", "I switched dentists, from Dr. Amari to Dr. Voss."),
@@ -48,6 +50,7 @@ def test_a_plain_correction_supersedes(judge, old, new, thorough):
         ("I live in Leeds.", "I lived in York as a child."),
         ("I live in Leeds.", "I'm in York for the weekend."),
         ("I write C", "I write C#"),
+        ("I'm allergic to peanuts.", "I'm allergic to shellfish."),
         ("I play the oboe.", "Thanks, that's all for today!"),
     ],
 )

@@ -7,11 +7,23 @@ from typing import Any
 
 DATA = Path(__file__).parent / "data"
 BUILD = Path(__file__).parent / "build"
+TAUGHT = BUILD / "taught.jsonl"
 
 
 def read_jsonl(path: Path) -> list[dict[str, Any]]:
     with path.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def labelled_pairs() -> list[dict[str, Any]]:
+    return [row for path in sorted(DATA.glob("pairs*.jsonl")) for row in read_jsonl(path)]
+
+
+def standing_facts() -> set[str]:
+    """Texts that a store might hold: none of those that were written to contradict another."""
+    facts = {row["old"] for row in labelled_pairs()}
+    facts |= {fact for store in read_jsonl(DATA / "stable-stores.jsonl") for fact in store["facts"]}
+    return facts | {row["text"] for row in read_jsonl(DATA / "durability.jsonl") if row["durable"]}
 
 
 def is_held_out(group: str, percent: int) -> bool:

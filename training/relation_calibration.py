@@ -10,10 +10,10 @@ from training.evaluate_relations import EVICT, FLAG
 
 # For each model and label, the score that a raw probability should read as.
 POINTS = {
-    (CAREFUL, "supersedes"): {0.1: FLAG, 0.88: EVICT},
+    (CAREFUL, "supersedes"): {0.12: FLAG, 0.88: EVICT},
     (CAREFUL, "restates"): {0.75: EVICT},
-    (QUICK, "supersedes"): {0.001: DISMISSED_BELOW, 0.05: FLAG, 0.3: DOUBTFUL},
-    (QUICK, "restates"): {0.005: DISMISSED_BELOW, 0.2: DOUBTFUL},
+    (QUICK, "supersedes"): {0.004: DISMISSED_BELOW, 0.08: FLAG, 0.5: DOUBTFUL},
+    (QUICK, "restates"): {0.04: DISMISSED_BELOW, 0.25: DOUBTFUL},
 }
 
 

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import torch
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
-from training.corpus import DATA, read_jsonl
+from training.corpus import DATA, TAUGHT, labelled_pairs, read_jsonl
 from training.finetune import Example
 
 # In the order of the entailment model's outputs, so that its head is a useful start.
 LABELS = ("restates", "coexists", "supersedes")
-PAIR_FILES = ("pairs.jsonl", "pairs-extra.jsonl", "pairs-hard.jsonl")
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 OPENERS = (
@@ -48,9 +47,12 @@ class Row(NamedTuple):
 
 
 def written() -> list[Row]:
-    return [
-        Row(row["old"], row["new"], row["label"]) for name in PAIR_FILES for row in read_jsonl(DATA / name)
-    ]
+    return [Row(row["old"], row["new"], row["label"]) for row in labelled_pairs()]
+
+
+def taught() -> list[Example]:
+    """Neighbours in random stores, with the careful model's probabilities. See `distillation.py`."""
+    return [Example((row["new"], row["old"]), [row[label] for label in LABELS]) for row in read_jsonl(TAUGHT)]
 
 
 def stable_neighbours() -> list[Row]:

@@ -17,7 +17,7 @@ def train_careful(folder: Path) -> None:
     rows = data.written()
     rows += data.variants(rows, count=350) + data.stable_neighbours()[:2300]
     learner = adapt(load(CAREFUL_BASE, data.LABELS, max_tokens=112))
-    fit(learner, [row.example() for row in rows], epochs=1, rate=6e-4, batch_size=24)
+    fit(learner, [row.example() for row in rows], epochs=2, rate=6e-4, batch_size=24)
     export(learner, folder, four_bit_layers="four_bit")
 
 
@@ -26,7 +26,7 @@ def train_quick(folder: Path) -> None:
     rows += data.variants(rows, count=700) + data.stable_neighbours() + data.strangers(rows, count=1500)
     rows += data.wordy(count=1800)
     learner = load(QUICK_BASE, data.LABELS, max_tokens=96)
-    fit(learner, [row.example() for row in rows], epochs=4, rate=2.5e-4, batch_size=48)
+    fit(learner, [row.example() for row in rows] + data.taught(), epochs=4, rate=2.5e-4, batch_size=48)
     export(learner, folder)
 
 

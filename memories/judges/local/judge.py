@@ -10,7 +10,7 @@ from memories.judges.local.relations import RelationModel
 class LocalJudge:
     """Judges each text and each pair alone, so neither `state` nor the rest of a batch sways a verdict."""
 
-    name = "local-1"
+    name = "local-2"
     whole_store_limit = 0
     has_second_opinion = True
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.models import Space, Verdict
+from memories.models import Review, Space, Verdict
 from memories.services import Candidate
 from memories.services.activity import traces
 from memories.services.facts.change import changing
@@ -96,6 +96,26 @@ def test_a_plain_correction_evicts_at_once(agent):
 
     assert [memory["id"] for memory in new["superseded"]] == [old["id"]]
     assert agent.memory(old)["superseded_by"] == new["memory"]["id"]
+
+
+def test_passing_news_is_stored_if_it_updates_a_fact(agent):
+    old, news = "The spare key is under the flowerpot.", "The spare key is in the shed now."
+    assert agent.remember(news)["outcome"] == "rejected"
+    agent.store(old)
+
+    result = agent.remember(news)
+
+    assert "because it updates a stored fact" in result["reason"]
+    assert ([fact["text"] for fact in result["superseded"]], agent.texts()) == ([old], [news])
+
+
+def test_junk_that_contradicts_a_fact_only_goes_before_a_person(agent):
+    agent.store("I live in a village.")
+
+    result = agent.remember("My name is {{name}} and I live in {{city}}.")
+
+    assert (result["outcome"], agent.texts()) == ("rejected", ["I live in a village."])
+    assert Review.objects.open().get().reason.endswith("It may update a stored fact.")
 
 
 def test_an_old_statement_cannot_evict_a_current_one(agent):

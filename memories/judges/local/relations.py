@@ -72,8 +72,14 @@ class RelationModel:
 
 
 def _ask(model: Classifier, old: str, new: str) -> Relation:
-    scores = model.scores(new[:READ_CHARACTERS], old[:READ_CHARACTERS])
+    scores = model.scores(_as_read(new), _as_read(old))
     return Relation(scores["supersedes"], scores["restates"])
+
+
+def _as_read(text: str) -> str:
+    """The careful model's vocabulary is cased, and would spell out a text in capitals."""
+    start = text[:READ_CHARACTERS]
+    return start.capitalize() if start.isupper() else start
 
 
 def _needs_care(first_look: Relation, old: str, new: str, thorough: bool) -> bool:

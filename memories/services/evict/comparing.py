@@ -11,6 +11,7 @@ from memories.services.facts.change import Action, Change
 from memories.services.facts.grounds import Grounds, compared
 from memories.services.runtime import get_encoder
 
+MIN_SIMILARITY = 0.2
 RESTATEMENT_THRESHOLD = 0.6
 
 

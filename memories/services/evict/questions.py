@@ -8,12 +8,11 @@ from memories.models import Memory, Owner, Review, Status
 from memories.models.chunks import in_chunks
 from memories.models.fields import digest
 from memories.search import extract, user_sentences
-from memories.services.evict.comparing import are_comparable, probes_of, sentences_of
+from memories.services.evict.comparing import MIN_SIMILARITY, are_comparable, probes_of, sentences_of
 from memories.services.indexes.store import Held, current_features, open_store
 from memories.services.runtime import get_encoder, get_judge
 
 NEIGHBOURS = 8
-MIN_SIMILARITY = 0.2
 
 Judged = dict[str, Held]
 

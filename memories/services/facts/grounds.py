@@ -17,6 +17,10 @@ class Grounds:
     other: Memory | None = None
 
     @property
+    def falls_short(self) -> bool:
+        return self.score is not None and self.threshold is not None and self.score < self.threshold
+
+    @property
     def other_id(self) -> UUID | None:
         return self.other.id if self.other else None
 

@@ -15,6 +15,7 @@ from memories.services.facts.snapshot import Fact, snapshot
 from memories.services.inputs import Imported
 from memories.services.write.drafts import Draft, group_by_user, is_echo, naming, stored_like
 from memories.services.write.supersession import Supersession
+from memories.services.write.updates import reconsidered
 
 PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
 Outcome = Literal["stored", "duplicate", "rejected", "secret"]
@@ -88,10 +89,13 @@ class _Admission:
         if refusal := self._refusal_over_pin(draft, holder):
             return refusal
         grounds = self._grounds(draft, holder)
-        is_durable = grounds.score is None or grounds.threshold is None or grounds.score >= grounds.threshold
-        memory = self._put(draft, rejected, grounds, is_durable)
-        if not is_durable:
-            if grounds.score and grounds.score >= self.change.access.space.write_threshold / 2:
+        space = self.change.access.space
+        update = self.supersession.likeliest_update(draft) if grounds.falls_short else 0.0
+        if would_evict := update > 0 and update >= space.evict_threshold:
+            grounds = reconsidered(draft, grounds, update, space.write_threshold)
+        memory = self._put(draft, rejected, grounds)
+        if grounds.falls_short:
+            if would_evict or (grounds.score and grounds.score >= space.write_threshold / 2):
                 self.change.queue(memory, Review.Kind.BORDERLINE, grounds)
             return _result("rejected", memory, grounds.reason)
         if grounds.judge and grounds.score is None:
@@ -109,8 +113,8 @@ class _Admission:
             return Grounds("It has the key of a stored fact, so it was not judged.")
         return draft.judgement or Grounds("It repeats or updates a fact that was just removed.")
 
-    def _put(self, draft: Draft, rejected: Memory | None, grounds: Grounds, is_durable: bool) -> Memory:
-        change, candidate = self.change, draft.candidate
+    def _put(self, draft: Draft, rejected: Memory | None, grounds: Grounds) -> Memory:
+        change, candidate, is_durable = self.change, draft.candidate, not grounds.falls_short
         owner = change.owners[draft.user_id]
         fields = {
             "status": Status.ACTIVE if is_durable else Status.REJECTED,

@@ -138,7 +138,7 @@ def _discount_team_lines(access: Access, owner: Owner, drafts: list[Draft]) -> N
     bulleted = [draft for draft in drafts if draft.echo]
     if not bulleted:
         return
-    teams = access.find_owners(filter(access.may_read, traces.read_along_with(owner)))
+    teams = access.find_owners(user for user in traces.read_along_with(owner) if access.may_read(user))
     theirs = {
         row.digest for team in teams for row in stored_like(team, bulleted) if row.status != Status.REJECTED
     }

@@ -12,7 +12,7 @@ from django.utils import timezone
 from memories.judges.base import Assessment, Pair, Usage
 from memories.models import Space
 from memories.search import Entry, Index
-from memories.services.evict.comparing import Probe, are_comparable, probes_of
+from memories.services.evict.comparing import MIN_SIMILARITY, Probe, are_comparable, probes_of
 from memories.services.facts.corrections import lessons_of
 from memories.services.facts.grounds import Grounds, compared
 from memories.services.indexes.store import open_store
@@ -21,7 +21,6 @@ from memories.services.waiting import release_connection
 from memories.services.write.drafts import Draft, Match, group_by_user, naming
 
 NEIGHBOURS = 3
-MIN_SIMILARITY = 0.35
 SPARE_NEIGHBOURS = 8  # to make up for pins and other facts that are never compared
 STATES_AT_ONCE = 4
 

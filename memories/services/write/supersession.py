@@ -41,6 +41,20 @@ class Supersession:
                 superseded.append(older)
         return superseded
 
+    def likeliest_update(self, draft: Draft) -> float:
+        """The highest eviction score that the draft would give to a standing fact, were it stored."""
+        relations = self._relations(draft).items()
+        scores = {id_: relation.supersedes for (id_, is_older), relation in relations if is_older}
+        settled = settled_cases(scores)
+        return max(
+            (
+                scores[id_]
+                for id_, fact in self.change.by_id(scores).items()
+                if fact.is_active and not fact.pinned and (id_, draft.digest) not in settled
+            ),
+            default=0.0,
+        )
+
     def ask_second_opinions(self) -> None:
         if self.flagged and get_judge().has_second_opinion:
             ask_second_opinion(self.change, self.flagged)

@@ -1,5 +1,7 @@
 """The `jevmemory` command. It imports Django only once it has work to do, so that help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -42,6 +44,8 @@ def main() -> None:
     # Requests and workers are the parallelism. Spinning maths threads would only fight them for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.umask(0o077)
+    # Python's last collections would walk every loaded module and index, for an eighth of a command's time.
+    atexit.register(gc.freeze)
 
     from django.core.management import execute_from_command_line
 

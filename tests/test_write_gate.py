@@ -98,23 +98,18 @@ def test_a_plain_correction_evicts_at_once(agent):
     assert agent.memory(old)["superseded_by"] == new["memory"]["id"]
 
 
-def test_passing_news_is_stored_if_it_updates_a_fact(agent):
-    old, news = "The spare key is under the flowerpot.", "The spare key is in the shed now."
-    assert agent.remember(news)["outcome"] == "rejected"
-    agent.store(old)
+@pytest.mark.parametrize(
+    ("fact", "text"),
+    [
+        ("The spare key is under the flowerpot.", "The spare key is in the shed now."),
+        ("I prefer short answers.", "Give me a long answer now."),
+        ("I live in a village.", "My name is {{name}} and I live in {{city}}."),
+    ],
+)
+def test_a_rejected_text_that_contradicts_a_fact_only_goes_before_a_person(agent, fact, text):
+    agent.store(fact)
 
-    result = agent.remember(news)
-
-    assert "because it updates a stored fact" in result["reason"]
-    assert ([fact["text"] for fact in result["superseded"]], agent.texts()) == ([old], [news])
-
-
-def test_junk_that_contradicts_a_fact_only_goes_before_a_person(agent):
-    agent.store("I live in a village.")
-
-    result = agent.remember("My name is {{name}} and I live in {{city}}.")
-
-    assert (result["outcome"], agent.texts()) == ("rejected", ["I live in a village."])
+    assert (agent.remember(text)["outcome"], agent.texts()) == ("rejected", [fact])
     assert Review.objects.open().get().reason.endswith("It may update a stored fact.")
 
 

@@ -67,10 +67,6 @@ class Judge(Protocol):
     def has_second_opinion(self) -> bool:
         """Whether asking again with `thorough` can give a better answer."""
 
-    @property
-    def underrates_updates(self) -> bool:
-        """Whether it may take a stored fact's update, such as "Rent is now due on the 15th", for chatter."""
-
     def assess(
         self,
         texts: Sequence[str],

@@ -52,7 +52,6 @@ class RemoteJudge:
         self.name = judge.name
         self.whole_store_limit = judge.whole_store_limit
         self.has_second_opinion = judge.has_second_opinion
-        self.underrates_updates = judge.underrates_updates
 
     def assess(self, *arguments: Any, **options: Any) -> Assessment:
         with FOR_JUDGE.seat():

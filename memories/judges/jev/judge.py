@@ -33,7 +33,6 @@ class AnswerCache(Protocol):
 class JevJudge:
     whole_store_limit = 200
     has_second_opinion = False
-    underrates_updates = False
     assess_seconds = 30.0
     # A turn is waiting on `rank`, and the local judge can stand in for it.
     rank_seconds = 5.0

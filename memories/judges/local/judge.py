@@ -13,7 +13,6 @@ class LocalJudge:
     name = "local-2"
     whole_store_limit = 0
     has_second_opinion = True
-    underrates_updates = True
 
     # Loaded on first use, so that a command which only selects starts sooner.
     @cached_property

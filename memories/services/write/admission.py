@@ -1,7 +1,7 @@
 """Turning judged drafts into rows, against the store as it is now that the lock is held."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from memories.errors import Conflict
@@ -15,7 +15,6 @@ from memories.services.facts.snapshot import Fact, snapshot
 from memories.services.inputs import Imported
 from memories.services.write.drafts import Draft, group_by_user, is_echo, naming, stored_like
 from memories.services.write.supersession import Supersession
-from memories.services.write.updates import reconsidered
 
 PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
 Outcome = Literal["stored", "duplicate", "rejected", "secret"]
@@ -89,20 +88,23 @@ class _Admission:
         if refusal := self._refusal_over_pin(draft, holder):
             return refusal
         grounds = self._grounds(draft, holder)
-        space = self.change.access.space
-        update = self.supersession.likeliest_update(draft) if grounds.falls_short else 0.0
-        if would_evict := update > 0 and update >= space.evict_threshold:
-            grounds = reconsidered(draft, grounds, update, space.write_threshold)
         memory = self._put(draft, rejected, grounds)
         if grounds.falls_short:
-            if would_evict or (grounds.score and grounds.score >= space.write_threshold / 2):
-                self.change.queue(memory, Review.Kind.BORDERLINE, grounds)
+            self._queue_if_in_doubt(draft, memory, grounds)
             return _result("rejected", memory, grounds.reason)
         if grounds.judge and grounds.score is None:
             self.change.queue(memory, Review.Kind.UNREADABLE, grounds)
         superseded = self.supersession.settle(draft, memory, holder)
         reason = grounds.reason if memory.is_active else f"{grounds.reason} A newer fact supersedes it."
         return _result("stored", memory, reason, superseded)
+
+    def _queue_if_in_doubt(self, draft: Draft, rejected: Memory, grounds: Grounds) -> None:
+        """Compaction never reads a rejected text, so a fact that it corrects would stand unquestioned."""
+        if self.supersession.would_evict(draft):
+            grounds = replace(grounds, reason=f"{grounds.reason} It may update a stored fact.")
+        elif not grounds.score or grounds.score < self.change.access.space.write_threshold / 2:
+            return
+        self.change.queue(rejected, Review.Kind.BORDERLINE, grounds)
 
     def _grounds(self, draft: Draft, holder: Memory | None) -> Grounds:
         if draft.candidate.pin:

@@ -41,18 +41,18 @@ class Supersession:
                 superseded.append(older)
         return superseded
 
-    def likeliest_update(self, draft: Draft) -> float:
-        """The highest eviction score that the draft would give to a standing fact, were it stored."""
-        relations = self._relations(draft).items()
-        scores = {id_: relation.supersedes for (id_, is_older), relation in relations if is_older}
-        settled = settled_cases(scores)
-        return max(
-            (
-                scores[id_]
-                for id_, fact in self.change.by_id(scores).items()
-                if fact.is_active and not fact.pinned and (id_, draft.digest) not in settled
-            ),
-            default=0.0,
+    def would_evict(self, draft: Draft) -> bool:
+        """Whether the draft, were it stored, would evict a standing fact."""
+        threshold = self.change.access.space.evict_threshold
+        ids = [
+            id_
+            for (id_, is_older), relation in self._relations(draft).items()
+            if is_older and relation.supersedes >= threshold
+        ]
+        settled = settled_cases(ids)
+        return any(
+            fact.is_active and not fact.pinned and (id_, draft.digest) not in settled
+            for id_, fact in self.change.by_id(ids).items()
         )
 
     def ask_second_opinions(self) -> None:

@@ -17,9 +17,8 @@ from memories.encoder import Encoder
 from memories.judges.base import Pair
 from memories.judges.local.classifier import WEIGHTS, Classifier
 from memories.judges.local.relations import CAREFUL, QUICK
-from memories.search.features import unit
-from memories.search.words import split_words
 from training.corpus import BUILD, TAUGHT, labelled_pairs, standing_facts
+from training.directions import directions
 
 STORE_SIZES = (300, 3_000, 12_000)
 NEIGHBOURS = 3
@@ -28,17 +27,11 @@ SURE = 0.99
 SHARE_OF_SURE = 0.15
 
 
-def _direction(encoder: Encoder, text: str) -> np.ndarray:
-    return unit(encoder.encode(split_words(text))[0].vector)
-
-
 def neighbours(chooser: np.random.Generator) -> Iterator[Pair]:
     """Each text, in random order, with its nearest facts in a random store."""
     facts = sorted(standing_facts())
     written = sorted({*facts, *(row["new"] for row in labelled_pairs())})
-    encoder = Encoder()
-    encoded = on_all_cores([partial(_direction, encoder, text) for text in written])
-    vectors = dict(zip(written, encoded, strict=True))
+    vectors = dict(zip(written, directions(Encoder(), written), strict=True))
     matrix = np.array([vectors[fact] for fact in facts])
     for new in chooser.permutation(written).tolist():
         store = chooser.choice(len(facts), chooser.choice(STORE_SIZES), replace=False)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from memories.judges.local.classifier import WEIGHTS
 from memories.judges.local.relations import RelationModel
 from memories.search.state import split_sentences
 from training.corpus import read_jsonl
+from training.directions import directions
 
 EVICT = 0.6
 FLAG = 0.3
@@ -75,8 +75,7 @@ def _by_sentence(old: str, new: str) -> list[Pair]:
 
 
 def _with_earlier_neighbours(encoder: Encoder, facts: list[str]) -> Iterator[tuple[int, Pair]]:
-    vectors = np.array([encoder.encode(re.findall(r"\w+|\S", fact))[0].vector for fact in facts])
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = directions(encoder, facts)
     for at, fact in enumerate(facts):
         for earlier in np.argsort(-vectors[:at] @ vectors[at])[:NEIGHBOURS].tolist():
             yield earlier, Pair(facts[earlier], fact)

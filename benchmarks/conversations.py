@@ -13,10 +13,10 @@ from statistics import mean, median
 from typing import Any
 
 from benchmarks import support
-from benchmarks.datasets import Conversation, Item, read_locomo
 from benchmarks.support import Caller
 from memories.packing import BULLET, line
 from memories.tokens import estimate_tokens
+from training.locomo import Conversation, Item, read_locomo
 
 BUDGET = 2_000
 USER = "bench"

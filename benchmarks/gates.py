@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from benchmarks.datasets import read_locomo
 from benchmarks.support import CASES, Caller, print_table, serving
 from training.corpus import read_jsonl
+from training.locomo import read_locomo
 
 CLINC_COMMANDS = 1_000
 PAIR_SETS = ("pairs", "pairs-everyday")

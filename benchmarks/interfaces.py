@@ -45,7 +45,7 @@ class Bench:
 
     def __init__(self, server: Server, size: int) -> None:
         from memories.models import Memory, Space
-        from memories.services.evict.survey import compaction_stamp
+        from memories.services.gates.evict.survey import compaction_stamp
 
         self.server, self.space = server, f"of-{size}"
         seed_facts(USER, size, self.space)

@@ -13,10 +13,10 @@ from statistics import mean, median
 from uuid import uuid4
 
 from benchmarks import peers
-from benchmarks.datasets import Conversation, Item, read_locomo
 from benchmarks.support import Caller, print_table, serving
 from memories.tokens import estimate_tokens
 from training.corpus import read_jsonl
+from training.locomo import Conversation, Item, read_locomo
 
 BUDGETS = (400, 800)
 TOP = 10

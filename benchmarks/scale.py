@@ -64,7 +64,7 @@ def prepare(cluster: Postgres, users: int) -> str:
 
 def fingerprint(users: int) -> str:
     from memories.search import features_version
-    from memories.services.runtime import get_encoder
+    from memories.services.base.runtime import get_encoder
 
     schema = b"".join(path.read_bytes() for path in sorted(ROOT.glob("memories/migrations/0*.py")))
     return f"{users} {features_version(get_encoder())} {hashlib.sha256(schema).hexdigest()}"

@@ -113,9 +113,9 @@ def seed_facts(user_id: str, count: int, space: str = "default") -> None:
     """Fill a user's store quickly, by reusing a few hundred encodings. Django must be set up."""
     from memories.models import Memory
     from memories.models.fields import digest
-    from memories.services.access import Access
-    from memories.services.facts.change import Action, changing
-    from memories.services.facts.grounds import Grounds
+    from memories.services.base.access import Access
+    from memories.services.store.change import Action, changing
+    from memories.services.store.grounds import Grounds
 
     access, scores = Access.to_space(space), random.Random(0)
     numbered = enumerate(fact_texts(count))
@@ -135,7 +135,7 @@ def seed_facts(user_id: str, count: int, space: str = "default") -> None:
 @cache
 def _features(number: int) -> bytes:
     from memories.search import extract
-    from memories.services.runtime import get_encoder
+    from memories.services.base.runtime import get_encoder
 
     return extract(get_encoder(), _sentences()[number])
 

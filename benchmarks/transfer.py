@@ -24,7 +24,7 @@ SAMPLE_PER_BATCH = 100
 def time_import(space: str, count: int) -> None:
     from memories.search.words import split_words
     from memories.services import Access, transfer
-    from memories.services.runtime import get_encoder
+    from memories.services.base.runtime import get_encoder
 
     texts = fact_texts(count)
     data = "\n".join(json.dumps({"text": text}) for text in texts).encode()

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.urls import resolve
 
 from jevmemory_site import logs
-from memories.services.activity import metrics
+from memories.services.base.telemetry import metrics
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 

@@ -18,7 +18,7 @@ from jevmemory_site.wsgi import application
 def start_worker() -> WSGIApplication:
     """The application, with its models loaded and its background loop running."""
     from memories.services.background.worker import Worker
-    from memories.services.runtime import load_models
+    from memories.services.base.runtime import load_models
 
     threading.excepthook = logs.log_thread_failure
     for task in (_end_with_the_server, logs.keep_writing_requests):

@@ -12,7 +12,7 @@ from memories.formats import archives
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jevmemory_site.settings")
 django_application = get_wsgi_application()
 
-from memories.services.waiting import release_connection  # noqa: E402  (needs Django to be set up)
+from memories.services.base.waiting import release_connection  # noqa: E402  (needs Django to be set up)
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -7,8 +7,9 @@ from hypothesis import HealthCheck, settings
 
 from jevmemory_site.wsgi import application
 from memories import conf
-from memories.services import Access, runtime
-from memories.services.keys import KeyRequest, create_key
+from memories.services import Access
+from memories.services.base import runtime
+from memories.services.base.keys import KeyRequest, create_key
 from tests.support.agent import Agent
 from tests.support.needs import require
 from tests.support.server import Server

@@ -9,7 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connections
 
-from memories.judges import probes
+from memories.judges import checks
 from tests.support.agent import ok, refusal
 from tests.support.jev_server import JevServer, Reply, failure
 from tests.support.server import Server
@@ -248,10 +248,10 @@ def test_serve_stops_without_a_credential(tmp_path):
 
 
 def test_judge_check_reports_a_working_judge_and_always_calls_it(jev, capsys):
-    jev.durability = lambda fact: float(fact == probes.ALLERGY)
-    jev.relevance = lambda fact, state: float(fact == probes.ALLERGY)
-    jev.supersedes = lambda old, new: float(new == probes.MOVE)
-    jev.restates = lambda old, new: float(new == probes.HOBBY_AGAIN)
+    jev.durability = lambda fact: float(fact == checks.ALLERGY)
+    jev.relevance = lambda fact, state: float(fact == checks.ALLERGY)
+    jev.supersedes = lambda old, new: float(new == checks.MOVE)
+    jev.restates = lambda old, new: float(new == checks.HOBBY_AGAIN)
 
     call_command("judge", "check")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from memories import limits
 from memories.models import ApiKey
-from memories.services.keys import revoke_key
+from memories.services.base.keys import revoke_key
 from tests.support.agent import ok, refusal
 from tests.support.storage import stored_anywhere
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memories.judges.lessons import Lesson, Lessons
-from memories.services.runtime import get_encoder
+from memories.services.base.runtime import get_encoder
 
 THRESHOLD = 0.6
 PARKING = [

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from memories.models import Review, Space, Verdict
 from memories.services import Candidate
-from memories.services.activity import traces
-from memories.services.facts.change import changing
-from memories.services.facts.grounds import compared
-from memories.services.write import admit, prepare
+from memories.services.base.telemetry import traces
+from memories.services.gates.write import admit, prepare
+from memories.services.store.change import changing
+from memories.services.store.grounds import compared
 from tests.support.agent import ok, refusal
 from tests.support.background import run_due_jobs
 

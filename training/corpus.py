@@ -7,6 +7,7 @@ from typing import Any
 
 DATA = Path(__file__).parent / "data"
 BUILD = Path(__file__).parent / "build"
+CASES = Path(__file__).parent.parent / "benchmarks" / "cases"
 TAUGHT = BUILD / "taught.jsonl"
 
 

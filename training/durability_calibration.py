@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.support import CASES
 from memories.encoder import Encoder
 from memories.judges.local.classifier import Classifier
 from memories.judges.local.kinds import PROJECTIONS_FILE, form_features, topic_features
 from training.calibration import calibrate
-from training.corpus import BUILD, DATA, read_jsonl
+from training.corpus import BUILD, CASES, DATA, read_jsonl
 
 # Losing a fact costs more than keeping junk, so scores assume five facts for each piece of junk.
 FACT_WEIGHT = 5

@@ -4,11 +4,10 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.datasets import read_locomo
-from benchmarks.support import CASES
 from memories.judges.local.durability import FOLDER, DurabilityModel
-from training.corpus import read_jsonl
+from training.corpus import CASES, read_jsonl
 from training.durability_data import commands
+from training.locomo import read_locomo
 
 THRESHOLD = 0.6
 

@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from memories.admin.scoping import ScopedAdmin, SpaceFilter
 from memories.errors import Conflict
 from memories.models import Memory, Verdict
-from memories.services.console.bulk import BulkAction, carry_out, names_from
+from memories.services.curation.bulk import BulkAction, apply_action, names_from
 
 Chosen = QuerySet[Memory]
 
@@ -141,7 +141,7 @@ class MemoryAdmin(ScopedAdmin):
         action = BulkAction.parse(do=do, **answers)
         for access, own in self.by_space(request, chosen):
             try:
-                outcome = carry_out(access, action, own.values_list("id", flat=True))
+                outcome = apply_action(access, action, own.values_list("id", flat=True))
             except Conflict as refusal:
                 self.message_user(request, f"{access.space}: {refusal}", messages.WARNING)
             else:

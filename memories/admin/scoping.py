@@ -10,7 +10,7 @@ from django.template.response import TemplateResponse
 
 from memories.errors import JevMemoryError
 from memories.models import Membership, Space
-from memories.services.access import Access, spaces_of
+from memories.services.base.access import Access, spaces_of
 
 
 class Reach(NamedTuple):

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from memories.admin.scoping import ScopedAdmin, SpaceFilter, operates
 from memories.models import ApiKey, Membership, Space
-from memories.services.keys import revoke_key
+from memories.services.base.keys import revoke_key
 
 KEY_COLUMNS = ("name", "prefix", "space", "user_id", "read_only", "rate_limit", "created_at", "revoked_at")
 

@@ -7,6 +7,7 @@ from ninja import Query, Router
 
 from memories.api.edge import Error, ErrorDetail, Request, query_of, replies, reply
 from memories.errors import JevMemoryError, StorageError
+from memories.services.base.inputs import ForUser
 from memories.services.conversations.context import Context, build_context
 from memories.services.conversations.generating import Generated, Generation
 from memories.services.conversations.history import appending, reading, removal
@@ -17,8 +18,7 @@ from memories.services.conversations.inputs import (
     GenerateRequest,
     HistoryRequest,
 )
-from memories.services.facts.snapshot import to_json
-from memories.services.inputs import ForUser
+from memories.services.store.snapshot import to_json
 
 router = Router(tags=["conversations"])
 

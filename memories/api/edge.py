@@ -19,10 +19,10 @@ from ninja.responses import codes_4xx
 from ninja.security import HttpBearer
 
 from memories import errors, limits
-from memories.services.access import Access
-from memories.services.facts.snapshot import to_json
-from memories.services.inputs import describe
-from memories.services.keys import authenticate
+from memories.services.base.access import Access
+from memories.services.base.inputs import describe
+from memories.services.base.keys import authenticate
+from memories.services.store.snapshot import to_json
 
 logger = logging.getLogger(__name__)
 

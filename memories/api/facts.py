@@ -4,10 +4,12 @@ from django.http import HttpResponse
 from ninja import Query, Router
 
 from memories.api.edge import Request, query_of, replies, reply
-from memories.services.activity.stats import Stats, stats
-from memories.services.facts import curation, forgetting, reading
-from memories.services.facts.snapshot import Fact
-from memories.services.inputs import ForUser, Patch, Replacement
+from memories.services import forgetting
+from memories.services.base.inputs import ForUser, Patch, Replacement
+from memories.services.curation import facts
+from memories.services.curation.stats import Stats, stats
+from memories.services.store import reading
+from memories.services.store.snapshot import Fact
 
 router = Router(tags=["memories"])
 
@@ -27,7 +29,7 @@ def get_memory(request: Request, id: str) -> HttpResponse:
 @router.patch("/memories/{id}", response=replies(Fact))
 def update_memory(request: Request, id: str, body: Patch) -> HttpResponse:
     """Pin, tag or set an expiry. The text never changes."""
-    return reply(curation.update(request.auth, id, **body.model_dump(exclude_unset=True)))
+    return reply(facts.update(request.auth, id, **body.model_dump(exclude_unset=True)))
 
 
 @router.delete("/memories/{id}", response=replies(None, 204))
@@ -40,13 +42,13 @@ def forget(request: Request, id: str) -> HttpResponse:
 @router.post("/memories/{id}/replace", response=replies(Fact))
 def replace(request: Request, id: str, body: Replacement) -> HttpResponse:
     """Store a new version, which supersedes this one and inherits its pin, key and tags."""
-    return reply(curation.replace(request.auth, id, body.text))
+    return reply(facts.replace(request.auth, id, body.text))
 
 
 @router.post("/memories/{id}/restore", response=replies(Fact))
 def restore(request: Request, id: str) -> HttpResponse:
     """Make an evicted or rejected fact active. The same verdict does not recur."""
-    return reply(curation.restore(request.auth, id))
+    return reply(facts.restore(request.auth, id))
 
 
 @router.post("/erase", response=replies(forgetting.Erased))

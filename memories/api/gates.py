@@ -6,11 +6,11 @@ from pydantic import Field
 
 from memories import limits
 from memories.api.edge import Request, query_of, replies, reply
-from memories.services.evict import Compaction, compact_for
-from memories.services.facts import reading
-from memories.services.inputs import Candidate, CompactRequest, Input, ListRequest, SelectRequest
-from memories.services.retrieve import Selection, select_for
-from memories.services.write import Remembered, RememberedBatch, remember_many
+from memories.services.base.inputs import Candidate, CompactRequest, Input, ListRequest, SelectRequest
+from memories.services.gates.evict import Compaction, compact_for
+from memories.services.gates.retrieve import Selection, select_for
+from memories.services.gates.write import Remembered, RememberedBatch, remember_many
+from memories.services.store import reading
 
 router = Router(tags=["gates"])
 

@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Router
 
 from memories.api.edge import Request, replies, reply
-from memories.services.activity.prometheus import exposition
+from memories.api.prometheus import exposition
 
 router = Router(tags=["operations"])
 

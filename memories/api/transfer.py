@@ -10,7 +10,7 @@ from memories.api.edge import Request, query_of, replies, reply
 from memories.errors import InvalidInput
 from memories.formats.reading import Document
 from memories.services import transfer
-from memories.services.inputs import Phrase
+from memories.services.base.inputs import Phrase
 
 router = Router(tags=["import and export"])
 

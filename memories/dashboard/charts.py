@@ -5,10 +5,10 @@ from collections.abc import Callable
 from math import sqrt
 from typing import NamedTuple
 
+from memories.dashboard.queries import figures
+from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import link
 from memories.models import Status
-from memories.services.console import figures
-from memories.services.console.focus import Focus
 
 BAR_SHARE = 0.8
 LOWEST_BAR, TALLEST_BAR = 2.0, 88.0

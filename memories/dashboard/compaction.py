@@ -3,24 +3,25 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
+from memories.dashboard.queries.compaction import job_of, recent_runs, shown_of
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.paging import Paged, page_of
 from memories.dashboard.shell import action, changed, done, go, link, page, parsed, show
 from memories.dashboard.snippets import state_from
-from memories.services.console import runs
-from memories.services.console.bulk import summary
-from memories.services.console.focus import Focus
-from memories.services.console.paging import Paged, page_of
+from memories.services.curation import runs
+from memories.services.curation.bulk import summary
 
 
 @page
 def compaction(request: HttpRequest, focus: Focus) -> HttpResponse:
-    recent = page_of(runs.recent_runs(focus), parsed(Paged, request.GET).page)
+    recent = page_of(recent_runs(focus), parsed(Paged, request.GET).page)
     return show(request, focus, "compaction.html", page=recent)
 
 
 @page
 def run(request: HttpRequest, focus: Focus, run_id: UUID) -> HttpResponse:
     found = runs.find_run(focus.access, run_id)
-    job = runs.job_of(found)
+    job = job_of(found)
     if found.is_working and job is None:
         found = runs.find_run(focus.access, run_id)  # it may have finished between the two reads
     return show(
@@ -29,7 +30,7 @@ def run(request: HttpRequest, focus: Focus, run_id: UUID) -> HttpResponse:
         "run.html",
         run=found,
         job=job,
-        rows=runs.shown_of(found),
+        rows=shown_of(found),
         unshown=max(0, len(found.proposals) - runs.MOST_SHOWN),
         is_open=found.stage == runs.Stage.PROPOSED and not focus.access.read_only,
     )

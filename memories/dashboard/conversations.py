@@ -7,18 +7,18 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 from pydantic import Field
 
+from memories.dashboard.queries import transcript
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.paging import Page, Paged, page_of
 from memories.dashboard.shell import action, done, focused, link, page, parsed, show
 from memories.models.conversations import Conversation
-from memories.services.console.focus import Focus
-from memories.services.console.paging import Page, Paged, page_of
+from memories.services.base.inputs import Input, Phrase
 from memories.services.conversations import summaries
 from memories.services.conversations.context import SUMMARY_HEADING, build_context
-from memories.services.conversations.history import transcript
 from memories.services.conversations.history.reading import conversation_snapshot, matching
 from memories.services.conversations.history.removal import delete_conversation
 from memories.services.conversations.inputs import ContextRequest
 from memories.services.conversations.messages.content import readable
-from memories.services.inputs import Input, Phrase
 
 PREVIEW_BUDGET = 2_000
 

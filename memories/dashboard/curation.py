@@ -5,14 +5,15 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
+from memories.dashboard.queries import browsing
+from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import action, changed, done, given, link, parsed, show, undo_link
 from memories.dashboard.snippets import typed
 from memories.errors import InvalidInput
-from memories.services.console import actions, browsing
-from memories.services.console.bulk import BulkAction, carry_out, names_from, summary
-from memories.services.console.focus import Focus
-from memories.services.console.undo import undo
-from memories.services.inputs import Input, Moment
+from memories.services.base.inputs import Input, Moment
+from memories.services.curation import actions
+from memories.services.curation.bulk import BulkAction, apply_action, names_from, summary
+from memories.services.curation.undo import undo
 
 
 class Ticked(Input):
@@ -27,7 +28,7 @@ def act(request: HttpRequest, focus: Focus) -> HttpResponse:
     ids = _chosen(request, focus)
     if not ids:
         raise InvalidInput("Tick some facts first.")
-    message, change_id = carry_out(focus.access, wanted, ids)
+    message, change_id = apply_action(focus.access, wanted, ids)
     next_page = link(focus, "facts") if "leave" in form else ""
     return done(request, message, undo=undo_link(focus, change_id), to=next_page)
 

@@ -9,11 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
 from memories.dashboard.navigation import SECTIONS
+from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import guarded, page, show
 from memories.errors import NotFound, RateLimited
-from memories.services.console import logins
-from memories.services.console.focus import Focus
-from memories.services.inputs import ListRequest
+from memories.services.base import logins
+from memories.services.base.inputs import ListRequest
 
 USERS_LISTED = 30
 

@@ -6,11 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils import timezone
 
+from memories.dashboard.queries import browsing, history
+from memories.dashboard.queries.browsing import Browse
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.transcript import page_holding
 from memories.dashboard.shell import given, link, page, parsed, show
-from memories.services.console import browsing, history
-from memories.services.console.browsing import Browse
-from memories.services.console.focus import Focus
-from memories.services.conversations.history.transcript import page_holding
 
 # Filters that come from links elsewhere, and so have no control of their own.
 CARRIED = ["source", "day", "score", "low", "high"]

@@ -4,11 +4,11 @@ from django.urls import path
 
 from memories import limits
 from memories.dashboard import snippets
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.paging import Paged, page_of
 from memories.dashboard.shell import action, changed, done, given, page, parsed, show
-from memories.services.console.bulk import names_from
-from memories.services.console.focus import Focus
-from memories.services.console.paging import Paged, page_of
-from memories.services.keys import KeyRequest, create_key, revoke_key
+from memories.services.base.keys import KeyRequest, create_key, revoke_key
+from memories.services.curation.bulk import names_from
 
 
 @page

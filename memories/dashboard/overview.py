@@ -4,11 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
 from memories.dashboard import charts, snippets
+from memories.dashboard.queries.figures import figures
+from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import action, done, link, page, show
-from memories.services.console import samples
-from memories.services.console.figures import figures
-from memories.services.console.focus import Focus
-from memories.services.runtime import get_judge
+from memories.services.base.runtime import get_judge
+from memories.services.curation import samples
 
 
 @page

@@ -5,14 +5,14 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import path
 
 from memories.dashboard import snippets
-from memories.dashboard.shell import enquiry, given, page, parsed, show
+from memories.dashboard.queries import history
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.preview import SLIDER_TOKENS, Preview, SavedScores, preview
+from memories.dashboard.shell import given, page, parsed, read_only_post, show
 from memories.errors import InvalidInput
-from memories.services.console import history
-from memories.services.console.focus import Focus
-from memories.services.console.preview import SLIDER_TOKENS, Preview, Sheet, preview
-from memories.services.facts.snapshot import Fact
-from memories.services.inputs import Input, PositiveCount, SelectRequest
-from memories.services.runtime import get_estimator
+from memories.services.base.inputs import Input, PositiveCount, SelectRequest
+from memories.services.base.runtime import get_estimator
+from memories.services.store.snapshot import Fact
 
 USUAL_BUDGET = 200
 MOST_ROWS = 100
@@ -62,13 +62,13 @@ def form(request: HttpRequest, focus: Focus) -> HttpResponse:
     )
 
 
-@enquiry
+@read_only_post
 def fit(request: HttpRequest, focus: Focus) -> HttpResponse:
     if not request.POST.get("state", "").strip():
         return show(request, focus, "parts/fit.html")
     asked = _request_from(request.POST)
-    carried = _object_from(request.POST, "sheet") if "refit" in request.POST else {}
-    result = preview(focus.access, asked, Sheet.parse(**carried) if carried else None)
+    carried = _object_from(request.POST, "saved_scores") if "refit" in request.POST else {}
+    result = preview(focus.access, asked, SavedScores.parse(**carried) if carried else None)
     selected, left_out = _lines(result)
     return show(
         request,
@@ -77,7 +77,7 @@ def fit(request: HttpRequest, focus: Focus) -> HttpResponse:
         result=result,
         selection=result.selection,
         budget=asked.token_budget,
-        sheet=result.sheet.model_dump_json(),
+        saved_scores=result.saved_scores.model_dump_json(),
         tables=[
             ("Selected", len(selected), selected[:MOST_ROWS]),
             ("Left out", len(left_out), left_out[:MOST_ROWS]),

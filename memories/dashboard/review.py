@@ -3,11 +3,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.review import queue_of
 from memories.dashboard.shell import action, link, page, parsed, show, toast, undo_link
 from memories.models import Review
-from memories.services.console import review
-from memories.services.console.focus import Focus
-from memories.services.inputs import Count, Input
+from memories.services.base.inputs import Count, Input
+from memories.services.curation import review
 
 KINDS = {
     Review.Kind.STALE: "Suspected stale",
@@ -36,7 +37,7 @@ def settle(request: HttpRequest, focus: Focus, case_id: int) -> HttpResponse:
 
 def _queue(request: HttpRequest, focus: Focus) -> HttpResponse:
     place = parsed(Place, request.GET)
-    found = review.queue_of(focus, place.kind, place.skipped)
+    found = queue_of(focus, place.kind, place.skipped)
     context: dict[str, Any] = {
         "queue": found,
         "kind": place.kind,

@@ -18,9 +18,9 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
+from memories.dashboard.queries.focus import Focus
 from memories.errors import JevMemoryError, Unauthorized
-from memories.services.console.focus import Focus
-from memories.services.inputs import Input
+from memories.services.base.inputs import Input
 
 View = Callable[..., HttpResponseBase]
 SomeInput = TypeVar("SomeInput", bound=Input)
@@ -66,7 +66,7 @@ def page(view: View) -> View:
     return require_safe(focused(view))
 
 
-def enquiry(view: View) -> View:
+def read_only_post(view: View) -> View:
     """A POST that changes nothing. It keeps what was typed out of addresses and logs."""
     return require_POST(focused(view))
 
@@ -79,7 +79,7 @@ def action(view: View) -> View:
         focus.access.require_write()
         return view(request, focus, **kwargs)
 
-    return enquiry(for_operators)
+    return read_only_post(for_operators)
 
 
 def is_htmx(request: HttpRequest) -> bool:

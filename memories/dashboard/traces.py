@@ -1,12 +1,12 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
+from memories.dashboard.queries import history
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.paging import Paged, page_of
 from memories.dashboard.shell import page, parsed, show
 from memories.dashboard.snippets import state_from
 from memories.search import state_text
-from memories.services.console import history
-from memories.services.console.focus import Focus
-from memories.services.console.paging import Paged, page_of
 
 GIST_CHARACTERS = 160
 

@@ -9,10 +9,10 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import path
 
+from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import action, page, show
 from memories.errors import InvalidInput
 from memories.services import transfer
-from memories.services.console.focus import Focus
 
 SKIPPED_SHOWN = 200
 

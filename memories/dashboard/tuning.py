@@ -7,13 +7,14 @@ from django.urls import path
 from pydantic import Field
 
 from memories.dashboard import charts
+from memories.dashboard.queries import tuning
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.paging import Paged, page_of
 from memories.dashboard.shell import action, done, page, parsed, show
 from memories.search import MIN_SCORE
-from memories.services.console import tuning
-from memories.services.console.focus import Focus
-from memories.services.console.paging import Paged, page_of
-from memories.services.facts.corrections import corrections_of, withdraw_correction
-from memories.services.inputs import Input, PositiveCount
+from memories.services.base.inputs import Input, PositiveCount
+from memories.services.curation import settings
+from memories.services.store.corrections import corrections_of, withdraw_correction
 
 
 class Trial(Input):
@@ -27,7 +28,7 @@ class Named(Paged):
 
 @page
 def thresholds(request: HttpRequest, focus: Focus) -> HttpResponse:
-    histograms = {score: charts.histogram(Focus(focus.access), score) for score in tuning.THRESHOLDS}
+    histograms = {score: charts.histogram(Focus(focus.access), score) for score in settings.THRESHOLDS}
     return show(request, focus, "thresholds.html", charts=histograms, floor=MIN_SCORE)
 
 
@@ -42,13 +43,13 @@ def flips(request: HttpRequest, focus: Focus) -> HttpResponse:
 @action
 def save_threshold(request: HttpRequest, focus: Focus) -> HttpResponse:
     trial = parsed(Trial, request.POST)
-    tuning.save_settings(focus.access, {tuning.THRESHOLDS[trial.score]: trial.value})
+    settings.save_settings(focus.access, {settings.THRESHOLDS[trial.score]: trial.value})
     return done(request, "Saved. It applies to new verdicts.")
 
 
 @action
 def save_settings(request: HttpRequest, focus: Focus) -> HttpResponse:
-    tuning.save_settings(focus.access, request.POST.dict())
+    settings.save_settings(focus.access, request.POST.dict())
     return done(request, "Saved.")
 
 

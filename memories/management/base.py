@@ -7,9 +7,9 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from memories.errors import JevMemoryError, NotFound
 from memories.models import Space
-from memories.services.access import Access
-from memories.services.activity import traces
-from memories.services.facts.snapshot import to_json
+from memories.services.base.access import Access
+from memories.services.base.telemetry import traces
+from memories.services.store.snapshot import to_json
 
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 

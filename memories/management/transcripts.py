@@ -3,7 +3,7 @@
 from memories.errors import InvalidInput, NotFound
 from memories.management.base import printable
 from memories.models.conversations import Conversation
-from memories.services.access import Access
+from memories.services.base.access import Access
 from memories.services.conversations.history.reading import (
     NO_SUCH_CONVERSATION,
     StoredMessage,

@@ -48,10 +48,10 @@ class Index:
     def search(self, query: Query, limit: int, *, now: float, labels: Sequence[str] = ()) -> list[Hit]:
         """The best of the unexpired items that have every label, scored from 0 to 1."""
         allowed = self._allowed(now, labels)
-        dated = [(probe, period(probe.text, now)) for probe in query.probes]
+        dated = [(subquery, period(subquery.text, now)) for subquery in query.subqueries]
 
         def scored(count: int) -> list[Scored]:
-            return [rank(self._table, probe, allowed, when, count) for probe, when in dated]
+            return [rank(self._table, subquery, allowed, when, count) for subquery, when in dated]
 
         found = self._best(scored, limit, int(np.count_nonzero(allowed)) if dated else 0)
         return [Hit(id, score, Parts(*parts)) for id, score, parts in found]

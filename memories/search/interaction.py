@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from memories.search.features import pack_signs
-from memories.search.query import Probe
+from memories.search.query import Subquery
 from memories.search.table import Table
 
 WORD_NOISE = 0.3  # unrelated words reach this cosine
@@ -16,10 +16,10 @@ MEDIAN_DEVIATION = 0.67  # of a normal distribution
 
 
 def match_words(
-    table: Table, probe: Probe, rows: np.ndarray, weights: np.ndarray
+    table: Table, subquery: Subquery, rows: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How well the query's words are matched in each of the sorted rows, and what its neighbours add."""
-    matches = _best_matches(table, probe, rows)
+    matches = _best_matches(table, subquery, rows)
     own = np.maximum(matches, WORD_NOISE)
     words = weights @ (own - WORD_NOISE)
     window = table.window(rows)
@@ -32,13 +32,13 @@ def match_words(
     return words, weights @ np.maximum(borrowed - own, 0)
 
 
-def _best_matches(table: Table, probe: Probe, rows: np.ndarray) -> np.ndarray:
+def _best_matches(table: Table, subquery: Subquery, rows: np.ndarray) -> np.ndarray:
     """For each word of the query and each row, about the cosine of the row's closest word.
 
     It compares signs, and only in the dimensions where the query's word is far from zero: the rest are noise.
     """
-    vectors = probe.word_vectors
-    threshold = probe.word_lengths[:, None] * (MEDIAN_DEVIATION / math.sqrt(vectors.shape[1]))
+    vectors = subquery.word_vectors
+    threshold = subquery.word_lengths[:, None] * (MEDIAN_DEVIATION / math.sqrt(vectors.shape[1]))
     wanted, masks = pack_signs(np.array([vectors, np.abs(vectors) - threshold]))[..., None]
     blobs = [table.word_signs[row] for row in rows.tolist()]
     held = np.frombuffer(b"".join(blobs), np.uint64).reshape(-1, wanted.shape[1]).T.copy()

@@ -9,11 +9,11 @@ from memories.search.features import content_words, readable_share, unit
 from memories.search.focus import passages
 from memories.search.words import split_words, terms
 
-PROBE_WORDS = 64
+SUBQUERY_WORDS = 64
 
 
-class Probe(NamedTuple):
-    """One part of the state. An item's score is its best over the probes, each scaled by `weight`."""
+class Subquery(NamedTuple):
+    """One part of the state. An item's score is its best over the subqueries, each scaled by `weight`."""
 
     text: str
     weight: float
@@ -25,21 +25,21 @@ class Probe(NamedTuple):
 
 
 class Query(NamedTuple):
-    probes: list[Probe]
+    subqueries: list[Subquery]
 
 
 def build_query(encoder: Encoder, state: Any) -> Query:
     """Encode at most five short parts of `state`, whatever its size."""
-    return Query([_probe(encoder, text, weight) for text, weight in passages(state).items()])
+    return Query([_subquery(encoder, text, weight) for text, weight in passages(state).items()])
 
 
-def _probe(encoder: Encoder, text: str, weight: float) -> Probe:
+def _subquery(encoder: Encoder, text: str, weight: float) -> Subquery:
     words = split_words(text)
-    if len(words) > PROBE_WORDS:
-        words = words[: PROBE_WORDS // 2] + words[-PROBE_WORDS // 2 :]
+    if len(words) > SUBQUERY_WORDS:
+        words = words[: SUBQUERY_WORDS // 2] + words[-SUBQUERY_WORDS // 2 :]
     read = encoder.encode(words)
     content, vectors = content_words(words, np.concatenate([passage.word_vectors for passage in read]))
-    return Probe(
+    return Subquery(
         text=text,
         weight=weight,
         vector=unit(np.add.reduce([passage.vector for passage in read])),

@@ -1,4 +1,4 @@
-"""Blending the signals of one probe into scores."""
+"""Blending the signals of one subquery into scores."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from memories.search.dates import Period, closeness
 from memories.search.features import Features, term_hashes, unit
 from memories.search.interaction import match_words
-from memories.search.query import Probe
+from memories.search.query import Subquery
 from memories.search.scan import shortlist, with_neighbours
 from memories.search.table import Table
 
@@ -45,24 +45,26 @@ class Scored(NamedTuple):
     parts: np.ndarray  # one line for each of `Parts`
 
 
-def rank(table: Table, probe: Probe, allowed: np.ndarray, when: Period | None, limit: int) -> Scored:
+def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | None, limit: int) -> Scored:
     """Score at least the `limit` most promising of the allowed rows, of which there must be one."""
-    rarities = {term: _rarity(table, term) for word in probe.word_terms for term in word}
+    rarities = {term: _rarity(table, term) for word in subquery.word_terms for term in word}
     keywords = _keyword_shares(table, rarities)
     dates = closeness(table.times[: len(allowed)], when) if when else None
     lift = keywords if dates is None else keywords + DATE_BOOST * dates
-    seeds, _ = shortlist(table, probe.vector * probe.readable, lift, allowed, max(limit, MATCHED))
+    seeds, _ = shortlist(table, subquery.vector * subquery.readable, lift, allowed, max(limit, MATCHED))
     rows = with_neighbours(table, seeds, allowed, max(EXPANDED, limit // 3))
-    weights = probe.word_lengths * np.sqrt([rarities[word[0]] for word in probe.word_terms], dtype=np.float32)
-    words, context = match_words(table, probe, rows, weights / weights.sum())
+    weights = subquery.word_lengths * np.sqrt(
+        [rarities[word[0]] for word in subquery.word_terms], dtype=np.float32
+    )
+    words, context = match_words(table, subquery, rows, weights / weights.sum())
     directions = table.directions(rows)
-    meaning = np.minimum(np.maximum(np.vecdot(directions, probe.vector), 0), 1)
+    meaning = np.minimum(np.maximum(np.vecdot(directions, subquery.vector), 0), 1)
     subject = (table.subjects[rows] == np.array([*rarities], np.uint32)[:, None]).any(axis=0)
     date = np.zeros(len(rows), np.float32) if dates is None else dates[rows]
     parts = np.array([meaning, words, keywords[rows], context, subject, date], np.float32)
-    readable = np.minimum(table.readable[rows], probe.readable)
+    readable = np.minimum(table.readable[rows], subquery.readable)
     relevance = _with_feedback(_blend(parts, readable), directions, readable)
-    return Scored(rows, probe.weight * _score(relevance, table.passages), parts)
+    return Scored(rows, subquery.weight * _score(relevance, table.passages), parts)
 
 
 def closest(table: Table, passage: Features, count: int) -> Scored:

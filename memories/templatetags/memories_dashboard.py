@@ -11,8 +11,8 @@ from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince, timeuntil
 
 from memories.dashboard import difference, navigation, shell
-from memories.services.access import spaces_of
-from memories.services.console.review import open_cases
+from memories.dashboard.queries.review import open_cases
+from memories.services.base.access import spaces_of
 
 register = template.Library()
 

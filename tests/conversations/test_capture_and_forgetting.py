@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from memories.models import Memory
 from memories.search import split_sentences
 from memories.services.conversations.messages.content import FORGOTTEN
-from memories.services.conversations.suppression.wording import Wording
+from memories.services.forgetting.wording import Wording
 from tests.conversations.chat import (
     Chat,
     assistant,

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from jevmemory_site.settings import redis_caches
-from memories.services import shared_cache
+from memories.services.base import shared_cache
 from tests.conversations.chat import Chat, assistant, small_talk, user
 from tests.support.agent import ok
 from tests.support.background import run_due_jobs

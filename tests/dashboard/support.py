@@ -3,9 +3,9 @@ import json
 from memories import services
 from memories.judges.base import Relation
 from memories.models import Memory, Review
-from memories.services.evict.comparing import act_on
-from memories.services.facts.change import changing
-from memories.services.facts.grounds import Grounds
+from memories.services.gates.neighbours import act_on
+from memories.services.store.change import changing
+from memories.services.store.grounds import Grounds
 
 HTMX = {"HX-Request": "true"}
 

@@ -14,10 +14,12 @@ from memories.dashboard.navigation import SECTIONS
 from memories.models import ApiKey, Correction, Review, Verdict
 from memories.models.activity import LoginAttempt, Trace
 from memories.models.conversations import Conversation
-from memories.services.activity import traces
-from memories.services.console import logins, runs
-from memories.services.facts import curation, editing
-from memories.services.keys import KeyRequest, create_key
+from memories.services.base import logins
+from memories.services.base.keys import KeyRequest, create_key
+from memories.services.base.telemetry import traces
+from memories.services.curation import runs
+from memories.services.store import editing
+from memories.services.store.batches import apply_to_all
 from tests.dashboard.support import HTMX, act, doubt, now, post, store
 from tests.support.browser import PASSWORD, client_of, member
 
@@ -36,7 +38,7 @@ def fill(access, name="a"):
     """One of everything, and the arguments that name them in addresses."""
     old, _ = doubt(access, f"The {name} word is zanzibar.", f"The {name} word is timbuktu.")
     rejected = store(access, f"Zanzibar {name}", user_id=f"zanzibar-{name}")
-    curation.apply_to_all(access, [rejected.id], editing.reject)
+    apply_to_all(access, [rejected.id], editing.reject)
     services.select(access, "zanzibar", user_id="ilse")
     traces.flush()
     create_key(access, KeyRequest(name="zanzibar"))

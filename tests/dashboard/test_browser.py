@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from memories import services
 from memories.models import Memory
-from memories.services.activity import traces
-from memories.services.console import runs
+from memories.services.base.telemetry import traces
+from memories.services.curation import runs
 from tests.dashboard.support import doubt, now, scored, store
 from tests.support.background import run_due_jobs
 from tests.support.browser import PASSWORD, assert_accessible

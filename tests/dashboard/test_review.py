@@ -9,9 +9,9 @@ from memories import services
 from memories.judges.base import Relation
 from memories.models import Correction, Review
 from memories.models.activity import CompactionRun
-from memories.services.console import runs
-from memories.services.evict.comparing import act_on
-from memories.services.facts.change import changing
+from memories.services.curation import runs
+from memories.services.gates.neighbours import act_on
+from memories.services.store.change import changing
 from tests.dashboard.support import act, doubt, listed, now, post, scored, store, toast, undo
 from tests.support.background import run_due_jobs
 from tests.support.storage import stored_anywhere

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from memories import services
 from memories.models.activity import Tally, Trace
-from memories.services.activity import traces
+from memories.services.base.telemetry import traces
 from tests.dashboard.support import post, scored, store
 from tests.support.jev_server import JevServer
 from tests.support.storage import stored_anywhere
@@ -110,12 +110,14 @@ def test_the_slider_matches_a_real_select_at_every_budget_and_is_no_use(access, 
     texts = [f"For dinner I like {'very ' * (number % 7)}spicy dish number {number}." for number in range(70)]
     services.remember_many(access, [services.Candidate(user_id="ilse", text=t, force=True) for t in texts])
     store(access, "I am allergic to peanuts.", pin=True)
-    sheet = preview(operator, token_budget=200)["sheet"]
+    saved_scores = preview(operator, token_budget=200)["saved_scores"]
     budgets = (0, 45, 200, 700, "")
-    fitted = [preview(operator, token_budget=budget, sheet=sheet, refit="yes") for budget in budgets]
+    fitted = [
+        preview(operator, token_budget=budget, saved_scores=saved_scores, refit="yes") for budget in budgets
+    ]
     traces.flush()
     assert not Trace.objects.exists() and not Tally.objects.filter(gate="retrieve").exists()
-    assert "spicy" not in sheet
+    assert "spicy" not in saved_scores
     for budget, shown in zip(budgets, fitted, strict=True):
         real = services.select(access, TURN, user_id="ilse", token_budget=None if budget == "" else budget)
         assert shown["selection"].prompt == real.prompt
@@ -126,8 +128,8 @@ def test_jev_is_asked_once_by_a_preview_and_counted_for_real_selects(access, ope
         store(access, text)
     with JevServer() as jev:
         configure(**jev.environ)
-        sheet = preview(operator, token_budget=200)["sheet"]
-        preview(operator, token_budget=20, sheet=sheet, refit="yes")
+        saved_scores = preview(operator, token_budget=200)["saved_scores"]
+        preview(operator, token_budget=20, saved_scores=saved_scores, refit="yes")
         assert len(jev.requests) == 1
         usage = []
         for turn in ("What is for lunch?", "What is for supper?"):

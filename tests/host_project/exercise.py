@@ -8,7 +8,7 @@ from django.db import transaction
 from django.test import Client
 
 from memories import services
-from memories.services.keys import KeyRequest, create_key
+from memories.services.base.keys import KeyRequest, create_key
 
 access = services.Access.to_space()
 

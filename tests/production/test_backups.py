@@ -8,7 +8,7 @@ from uuid import uuid4
 import pytest
 
 from memories.errors import Conflict, InvalidInput, StorageError
-from memories.services.backup import back_up, restore
+from memories.services.transfer.backup import back_up, restore
 from tests.fixtures.database import make
 from tests.support.agent import ok
 from tests.support.server import Server

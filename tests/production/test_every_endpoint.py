@@ -7,7 +7,7 @@ import pytest
 
 from jevmemory_site.wsgi import application
 from memories.api import api
-from memories.services import keys
+from memories.services.base import keys
 from tests.support.agent import Agent, ok, refusal
 from tests.support.llm_server import LLMServer
 from tests.support.server import eventually

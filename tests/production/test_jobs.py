@@ -3,8 +3,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from memories.models import Job, Memory
-from memories.services.background import jobs
 from memories.services.background.upkeep import schedule_upkeep
+from memories.services.base import jobs
 from tests.production import handlers
 from tests.support.background import run_due_jobs
 

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from memories.services.waiting import WAITING_AT_ONCE
+from memories.services.base.waiting import WAITING_AT_ONCE
 from tests.support.agent import Agent, ok, refusal
 from tests.support.jev_server import JevServer
 from tests.support.llm_server import LLMServer

@@ -9,8 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from jevmemory_site.home import data_folder
 from jevmemory_site.logs import JsonFormatter
-from memories.services.activity import metrics
-from memories.services.facts import reading
+from memories.services.base.telemetry import metrics
+from memories.services.store import reading
 from tests.support.agent import ok, refusal
 from tests.support.server import Server, eventually
 

@@ -1,4 +1,4 @@
-from memories.services.background import jobs
+from memories.services.base import jobs
 
 
 def run_due_jobs():

@@ -4,7 +4,7 @@ from pathlib import Path
 from django.apps import apps
 from django.db import connection
 
-from memories.services.activity import traces
+from memories.services.base.telemetry import traces
 
 
 def stored_anywhere(text):

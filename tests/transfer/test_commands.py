@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from django.core.management import CommandError, call_command
 
-from memories.services.mem0 import Mem0
+from memories.services.base.mem0 import Mem0
 from tests.transfer.samples import FIXTURES
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from memories.formats import tables, writing
 from memories.formats.reading import read
 from memories.models import Memory, Review
-from memories.services.facts.change import changing
-from memories.services.facts.grounds import Grounds
+from memories.services.store.change import changing
+from memories.services.store.grounds import Grounds
 from memories.services.transfer import exporting
 from tests.support.agent import ok, refusal
 from tests.support.background import run_due_jobs

@@ -16,12 +16,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.datasets import Conversation, read_locomo
 from memories.encoder import Encoder
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.search import MIN_SCORE, SHORTLIST, Entry, Index, Query, build_query, extract
 from memories.tokens import estimate_tokens
 from training.corpus import read_jsonl
+from training.locomo import Conversation, read_locomo
 
 TUNING_CONVERSATIONS = 3
 BUDGETS = (400, 800)

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memories.management import base
-from memories.services.backup import back_up
+from memories.services.transfer.backup import back_up
 
 
 class Command(base.Command):

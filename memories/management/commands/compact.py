@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from memories.management import base
 from memories.services import Access, compact
-from memories.services.evict import Compaction
+from memories.services.gates.evict import Compaction
 
 
 class Command(base.GateCommand):

@@ -6,8 +6,8 @@ from django.core.management.base import CommandParser
 from memories.errors import InvalidInput
 from memories.formats.cases import SHAPES, read_cases
 from memories.management import base
-from memories.services.evaluation import GateReport, Rates, evaluate
-from memories.services.facts.snapshot import to_json
+from memories.services.gates.evaluation import GateReport, Rates, evaluate
+from memories.services.store.snapshot import to_json
 
 
 class Command(base.Command):

@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from memories.conf import config
-from memories.judges.probes import Probe, probe_judge
+from memories.judges.checks import Check, check_judge
 from memories.management import base
-from memories.services.runtime import get_judge
+from memories.services.base.runtime import get_judge
 
 HOW_TO_SWITCH = (
     "This is the local judge. To check Jev, set JEVMEMORY_JUDGE=jev and one of "
@@ -22,20 +22,20 @@ class Command(base.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         judge = get_judge()
         self.stdout.write(f"Judge: {judge.name}")
-        probes, usage, ms = probe_judge(judge)
-        for probe in probes:
-            self.stdout.write(_row(probe))
+        checks, usage, ms = check_judge(judge)
+        for check in checks:
+            self.stdout.write(_row(check))
         self.stdout.write(
             f"{usage.calls} calls, {usage.input_tokens} tokens in, {usage.output_tokens} out, {ms:.0f} ms"
         )
         if config().judge == "local":
             self.stdout.write(HOW_TO_SWITCH)
-        if wrong := sum(not probe.passed for probe in probes):
-            raise CommandError(f"The judge answered, but got {wrong} of {len(probes)} obvious cases wrong.")
+        if wrong := sum(not check.passed for check in checks):
+            raise CommandError(f"The judge answered, but got {wrong} of {len(checks)} obvious cases wrong.")
         self.stdout.write("The judge works.")
 
 
-def _row(probe: Probe) -> str:
-    score = "refused" if probe.score is None else f"{probe.score:.2f}"
-    verdict = "ok" if probe.passed else f"WRONG, expected {'high' if probe.expects_high else 'low'}"
-    return f"  {probe.question:<12}{probe.case:<26}{score:<9}{verdict}"
+def _row(check: Check) -> str:
+    score = "refused" if check.score is None else f"{check.score:.2f}"
+    verdict = "ok" if check.passed else f"WRONG, expected {'high' if check.expects_high else 'low'}"
+    return f"  {check.question:<12}{check.case:<26}{score:<9}{verdict}"

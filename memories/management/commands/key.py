@@ -7,7 +7,7 @@ from memories import limits
 from memories.errors import InvalidInput, NotFound
 from memories.management import base
 from memories.models import ApiKey
-from memories.services.keys import PREFIX_LENGTH, KeyRequest, create_key, revoke_key
+from memories.services.base.keys import PREFIX_LENGTH, KeyRequest, create_key, revoke_key
 
 
 class Command(base.Command):

@@ -9,7 +9,8 @@ from django.core.management.base import CommandParser, OutputWrapper
 from memories.conf import config
 from memories.errors import ConfigError, InvalidInput, JevMemoryError
 from memories.management import base, transcripts
-from memories.services.access import Access
+from memories.services.base.access import Access
+from memories.services.base.inputs import ForUser
 from memories.services.conversations.chat_model import CONFIGURED, PROVIDERS, model_from
 from memories.services.conversations.generating import Generated, Generation
 from memories.services.conversations.history.reading import (
@@ -21,8 +22,7 @@ from memories.services.conversations.history.reading import (
 from memories.services.conversations.history.removal import delete_conversations
 from memories.services.conversations.inputs import GenerateRequest
 from memories.services.conversations.summaries import summarise
-from memories.services.facts.snapshot import to_json
-from memories.services.inputs import ForUser
+from memories.services.store.snapshot import to_json
 
 DEFAULT_USER = "default"
 HELP = f"""\

@@ -6,12 +6,12 @@ from django.core.management.base import CommandParser
 
 from memories.errors import InvalidInput
 from memories.management import base, transcripts
-from memories.services.access import Access
-from memories.services.activity.stats import stats
+from memories.services.base.access import Access
+from memories.services.base.inputs import ForUser
 from memories.services.conversations.history.reading import visible_conversations
 from memories.services.conversations.history.removal import delete_conversations
-from memories.services.facts.snapshot import to_json
-from memories.services.inputs import ForUser
+from memories.services.curation.stats import stats
+from memories.services.store.snapshot import to_json
 
 
 class Command(base.Command):

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from memories.management import base
 from memories.services import Access, remember
-from memories.services.write import Remembered
+from memories.services.gates.write import Remembered
 
 
 class Command(base.GateCommand):

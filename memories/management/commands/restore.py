@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from memories.management import base
-from memories.services.backup import restore
+from memories.services.transfer.backup import restore
 
 
 class Command(base.Command):

@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from memories.management import base
 from memories.services import Access, select
-from memories.services.retrieve import Selection
+from memories.services.gates.retrieve import Selection
 
 
 class Command(base.GateCommand):

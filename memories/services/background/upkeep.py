@@ -8,16 +8,16 @@ from django.utils import timezone
 
 from memories.models import Features, Job, Memory, Space, Status
 from memories.search import extract, features_version
-from memories.services.access import Access
-from memories.services.activity import traces
-from memories.services.background import jobs
+from memories.services.base import jobs
+from memories.services.base.access import Access
+from memories.services.base.runtime import get_encoder
+from memories.services.base.telemetry import traces
 from memories.services.conversations.history.removal import delete_idle
 from memories.services.conversations.recall import passages
-from memories.services.facts.change import Change
-from memories.services.facts.curation import apply_to_all, in_batches
-from memories.services.facts.editing import evict_if_expired
-from memories.services.facts.residue import leave_no_copy
-from memories.services.runtime import get_encoder
+from memories.services.store.batches import apply_to_all, in_batches
+from memories.services.store.change import Change
+from memories.services.store.editing import evict_if_expired
+from memories.services.store.residue import leave_no_copy
 
 INTERVAL = timedelta(minutes=1)
 REJECTED_KEPT = timedelta(days=30)

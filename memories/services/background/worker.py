@@ -8,10 +8,10 @@ from collections.abc import Callable
 from django.db import close_old_connections
 
 from memories.models import Job
-from memories.services import indexes
-from memories.services.activity import metrics, traces
-from memories.services.background import jobs
 from memories.services.background.upkeep import INTERVAL, schedule_upkeep
+from memories.services.base import jobs
+from memories.services.base.telemetry import metrics, traces
+from memories.services.store import cache
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Worker:
         steps: list[tuple[Step, float]] = [
             *[(self._run_job, POLL_SECONDS)] * RUNNERS,
             (self._renew_claims, POLL_SECONDS),
-            (indexes.sweep, POLL_SECONDS),
+            (cache.sweep, POLL_SECONDS),
             (traces.flush, POLL_SECONDS),
             (metrics.flush, METRICS_SECONDS),
             (schedule_upkeep, INTERVAL.total_seconds() / 2),

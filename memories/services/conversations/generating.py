@@ -9,11 +9,12 @@ from memories import limits
 from memories.errors import InvalidInput
 from memories.judges.base import Usage
 from memories.models.conversations import Message
-from memories.services import waiting
-from memories.services.access import Access
+from memories.services.base import waiting
+from memories.services.base.access import Access
+from memories.services.base.runtime import get_estimator
 from memories.services.conversations.chat_model import configured_model
 from memories.services.conversations.context import Assembly, input_message
-from memories.services.conversations.history.appending import Delivery
+from memories.services.conversations.history.appending import PendingMessages
 from memories.services.conversations.history.capture import Captured
 from memories.services.conversations.history.reading import StoredMessage
 from memories.services.conversations.inputs import (
@@ -24,7 +25,6 @@ from memories.services.conversations.inputs import (
 )
 from memories.services.conversations.messages.content import is_text, text_of
 from memories.services.conversations.messages.sizing import ChatMessage
-from memories.services.runtime import get_estimator
 
 if TYPE_CHECKING:
     from memories.llm import ChatModel, Completion
@@ -49,7 +49,7 @@ class Generation:
     def __init__(
         self, access: Access, conversation_id: str, request: GenerateRequest, model: "ChatModel | None" = None
     ) -> None:
-        self._delivery = Delivery(access, conversation_id, request)
+        self._pending = PendingMessages(access, conversation_id, request)
         self._model, self._temperature = model or configured_model(request.model), request.temperature
         asked = input_message(request.input)
         if not _is_sendable(_for_chat(asked)):
@@ -62,7 +62,7 @@ class Generation:
         if [message["content"] for message in self._context.messages[-1:]] != [asked["content"]]:
             raise InvalidInput("token_budget: too small to hold the input.")
         turn = NewMessage(id=assembly.appended_input_id, role="user", content=request.input)
-        self._delivery.add([turn], capturing=request.capture)
+        self._pending.add([turn], capturing=request.capture)
 
     def whole(self) -> Generated:
         with waiting.FOR_LLM.seat():
@@ -86,8 +86,8 @@ class Generation:
 
     def _store(self, completion: "Completion") -> Generated:
         answer = completion.content.replace("\0", "").encode()[: limits.MESSAGE_BYTES].decode(errors="ignore")
-        self._delivery.add([NewMessage(role="assistant", content=answer)])
-        stored = self._delivery.store()
+        self._pending.add([NewMessage(role="assistant", content=answer)])
+        stored = self._pending.store()
         sent = completion.input_tokens or self._context.tokens
         received = completion.output_tokens or get_estimator()(answer)
         usage = Usage(sent, received, sent + received, calls=1)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from memories import limits
-from memories.services.inputs import (
+from memories.services.base.inputs import (
     Count,
     Cursor,
     ForUser,

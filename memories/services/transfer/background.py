@@ -19,8 +19,9 @@ from memories.errors import Conflict, JevMemoryError, NotFound, RateLimited
 from memories.formats.reading import Document
 from memories.models import Job
 from memories.models.fields import digest, ordered_uuid
-from memories.services.access import Access
-from memories.services.transfer.importing import carry_out
+from memories.services.base.access import Access
+from memories.services.base.jobs import name_of
+from memories.services.transfer.importing import run_import
 from memories.services.transfer.run import ImportOptions, ImportReport, Run
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ def give_up(job: Job) -> None:
     raise Conflict("The server stopped during the import. Send the file again: nothing will be stored twice.")
 
 
-HANDLER = f"{give_up.__module__}.{give_up.__name__}"
+HANDLER = name_of(give_up)
 
 
 def start_import(access: Access, document: Document, options: ImportOptions) -> ImportStatus:
@@ -92,7 +93,7 @@ def _work(run: Run, job: Job) -> None:
         Job.objects.filter(pk=job.pk).update(due_at=timezone.now() + CLAIM, **fields)
 
     try:
-        report = carry_out(run, lambda done, _: update(done=done, state=Job.State.RUNNING, error=""))
+        report = run_import(run, lambda done, _: update(done=done, state=Job.State.RUNNING, error=""))
         update(state=Job.State.DONE, done=job.total, result=asdict(report), error="")
     except JevMemoryError as error:
         update(state=Job.State.FAILED, error=str(error))

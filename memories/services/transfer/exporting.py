@@ -14,10 +14,10 @@ from memories.errors import InvalidInput
 from memories.formats import writing
 from memories.models import Memory, Owner, Review
 from memories.models.conversations import Capture, Conversation
-from memories.services.access import Access
+from memories.services.base.access import Access
+from memories.services.base.inputs import Input, Name
 from memories.services.conversations.history.reading import message_snapshot
-from memories.services.facts.snapshot import Fact, optional_id, snapshot
-from memories.services.inputs import Input, Name
+from memories.services.store.snapshot import Fact, optional_id, snapshot
 
 ROWS_PER_PAGE = 500
 LARGE_ROWS_PER_PAGE = 100  # a message or a summary may be a megabyte

@@ -12,14 +12,14 @@ from memories import limits
 from memories.errors import InvalidInput
 from memories.formats.records import Fact
 from memories.models import Memory, Status, Tombstone
-from memories.services.facts.change import Action, Change, changing
-from memories.services.facts.grounds import Grounds
-from memories.services.facts.snapshot import snapshot
-from memories.services.inputs import Imported, Input, Moment
+from memories.services.base.inputs import Imported, Input, Moment
+from memories.services.gates.write import Remembered, admit, prepare
+from memories.services.gates.write.drafts import Draft
+from memories.services.store.change import Action, Change, changing
+from memories.services.store.grounds import Grounds
+from memories.services.store.snapshot import snapshot
 from memories.services.transfer.links import Links
 from memories.services.transfer.run import Run, UserErased, user_of
-from memories.services.write import Remembered, admit, prepare
-from memories.services.write.drafts import Draft
 
 # Judged batches are small so that progress shows, and so that the judge sees earlier ones as stored facts.
 JUDGED_BATCH = 100
@@ -131,7 +131,7 @@ class FactImport:
             access, {draft.user_id for draft in drafts}, dry_run=self.run.options.dry_run
         ) as change:
             self.run.require_not_erased(change.owners.values())
-            results = _admit_or_shelve(change, offers, drafts)
+            results = _admit_all(change, offers, drafts)
             _restore_history(change, offers, results)
         return results
 
@@ -154,7 +154,7 @@ def _free_ids(facts: list[Fact]) -> dict[str | None, UUID]:
     return {file_id: id_ for id_, file_id in wanted.items() if id_ not in taken}
 
 
-def _admit_or_shelve(change: Change, offers: list[Offer], drafts: list[Draft]) -> list[Remembered]:
+def _admit_all(change: Change, offers: list[Offer], drafts: list[Draft]) -> list[Remembered]:
     """A fact that arrives evicted or rejected is screened like any other, but displaces nothing."""
     inactive = {
         at for at, offer in enumerate(offers) if offer.fact.status != Status.ACTIVE and not drafts[at].secret
@@ -165,7 +165,7 @@ def _admit_or_shelve(change: Change, offers: list[Offer], drafts: list[Draft]) -
     )
     known = {(memory.owner.user_id, memory.digest, memory.key): memory for memory in change.load(rows)}
     results = [
-        _shelve(change, draft, offers[at].fact, known) if at in inactive else next(admitted)
+        _add_inactive(change, draft, offers[at].fact, known) if at in inactive else next(admitted)
         for at, draft in enumerate(drafts)
     ]
     if inactive:
@@ -175,7 +175,7 @@ def _admit_or_shelve(change: Change, offers: list[Offer], drafts: list[Draft]) -
     return results
 
 
-def _shelve(
+def _add_inactive(
     change: Change, draft: Draft, fact: Fact, known: dict[tuple[str, str, str], Memory]
 ) -> Remembered:
     if memory := known.get((draft.user_id, draft.digest, draft.key)):

@@ -10,8 +10,8 @@ from memories.formats import archives, reading
 from memories.formats.reading import Document
 from memories.formats.records import Fact
 from memories.screening import find_secret
-from memories.services.access import Access
-from memories.services.inputs import Candidate
+from memories.services.base.access import Access
+from memories.services.base.inputs import Candidate
 from memories.services.transfer.facts import FactImport
 from memories.services.transfer.links import Links
 from memories.services.transfer.run import ImportOptions, ImportReport, Progress, Run, SkippedRow
@@ -44,7 +44,7 @@ def read_folder(folder: Path, options: ImportOptions) -> Document:
 def read_mem0(user_id: str | None) -> Document:
     """The key is the deployment's and reaches every user in it, so only the command line offers this."""
     # Imported here so that other commands don't pay for an HTTP client.
-    from memories.services.mem0 import Mem0
+    from memories.services.base.mem0 import Mem0
 
     return reading.read_mem0_listing(Mem0.from_environment().listing(user_id))
 
@@ -71,10 +71,10 @@ def import_file(access: Access, stream: IO[bytes], name: str = "", **options: ob
 def import_document(
     access: Access, document: Document, options: ImportOptions, progress: Progress | None = None
 ) -> ImportReport:
-    return carry_out(Run(access, document, options), progress or (lambda done, total: None))
+    return run_import(Run(access, document, options), progress or (lambda done, total: None))
 
 
-def carry_out(run: Run, progress: Progress) -> ImportReport:
+def run_import(run: Run, progress: Progress) -> ImportReport:
     """Each batch is a transaction. After a failure the earlier ones stay, and a repeat skips them."""
     total, done = run.report.records, len(run.report.skipped)
     links = Links(run)

@@ -9,11 +9,11 @@ from memories import limits
 from memories.errors import InvalidInput, SecretRefused
 from memories.formats.records import Fact
 from memories.models import Memory, Review, Status
-from memories.services.facts.change import Change, changing
-from memories.services.facts.editing import refuse_secrets
-from memories.services.inputs import Input, Phrase
+from memories.services.base.inputs import Input, Phrase
+from memories.services.gates.write import Remembered
+from memories.services.store.change import Change, changing
+from memories.services.store.editing import refuse_secrets
 from memories.services.transfer.run import Run, UserErased, user_of
-from memories.services.write import Remembered
 
 
 class Case(Input):

@@ -13,8 +13,8 @@ from memories.formats.reading import Document
 from memories.formats.records import Fact, Transcript
 from memories.models import Owner
 from memories.models.chunks import in_chunks
-from memories.services.access import Access
-from memories.services.inputs import ForUser, Input, Name
+from memories.services.base.access import Access
+from memories.services.base.inputs import ForUser, Input, Name
 
 Kind = Literal["duplicate", "rejected", "secret", "unreadable", "refused"]
 Progress = Callable[[int, int], None]

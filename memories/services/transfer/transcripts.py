@@ -10,10 +10,10 @@ from memories.formats.records import Transcript
 from memories.models import Memory, Owner
 from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Message
-from memories.services.conversations.history.appending import Delivery
+from memories.services.conversations.history.appending import PendingMessages
 from memories.services.conversations.history.reading import look_up
 from memories.services.conversations.inputs import ImportedConversation, ImportedMessage
-from memories.services.facts.change import lock_owner
+from memories.services.store.change import lock_owner
 from memories.services.transfer.links import Links
 from memories.services.transfer.run import ERASED, Run, UserErased, user_of
 
@@ -40,13 +40,13 @@ def _import(run: Run, links: Links, transcript: Transcript) -> None:
     new = {message.id for message in imported.messages} - known
     if existing and not new:
         return run.skip(transcript, "duplicate", "The conversation is already stored.")
-    delivery = Delivery(run.access, transcript.id, imported)
+    pending = PendingMessages(run.access, transcript.id, imported)
     if not run.options.dry_run:
-        delivery.add(imported.messages)
+        pending.add(imported.messages)
         with transaction.atomic():
             owner = lock_owner(run.access.space, user_of(transcript))
             run.require_not_erased([owner])
-            delivery.store(imported)
+            pending.store(imported)
             _link_captures(owner, transcript, links)
     run.report.conversations += existing is None
     run.report.messages += len(new)

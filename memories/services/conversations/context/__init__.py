@@ -5,8 +5,8 @@ from itertools import islice
 from typing import Any
 
 from memories.models.conversations import Message
-from memories.services.access import Access
-from memories.services.activity.stopwatch import Stopwatch
+from memories.services.base.access import Access
+from memories.services.base.stopwatch import Stopwatch
 from memories.services.conversations.context.recent_turns import Exchange, Recent, total
 from memories.services.conversations.context.semantic_recall import Excerpts, SemanticRecall
 from memories.services.conversations.context.working_memory import Facts, WorkingMemory

@@ -9,13 +9,13 @@ from memories.models import Owner
 from memories.models.conversations import Message
 from memories.packing import Item, pack
 from memories.search import MIN_SCORE, Query, build_query, state_text
-from memories.services.access import Access
+from memories.services.base.access import Access
+from memories.services.base.runtime import get_encoder, get_estimator
 from memories.services.conversations.context.recent_turns import Exchange
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD, ChatMessage
 from memories.services.conversations.recall import mem0
 from memories.services.conversations.recall.index import Recalled, earlier_messages
 from memories.services.conversations.recall.passages import RECALL_HEADING
-from memories.services.runtime import get_encoder, get_estimator
 
 logger = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ from django.utils import timezone
 from memories.models import Memory, Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.search import Query
-from memories.services.access import Access
+from memories.services.base.access import Access
+from memories.services.base.inputs import SelectRequest
+from memories.services.base.runtime import get_estimator
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD
-from memories.services.facts.snapshot import Fact
-from memories.services.indexes.cache import Shelf, opened
-from memories.services.indexes.store import open_store
-from memories.services.inputs import SelectRequest
-from memories.services.retrieve import score_facts
-from memories.services.runtime import get_estimator
+from memories.services.gates.retrieve import score_facts
+from memories.services.store.active_facts import open_active_facts
+from memories.services.store.cache import UserCache, opened
+from memories.services.store.snapshot import Fact
 
 PROFILE_FACTS = 100
 # A keyed fact is offered whatever the turn, and yields only to facts that are clearly relevant.
@@ -30,7 +30,7 @@ class WorkingMemory:
     tokens: int = 0
 
 
-class Keyed(Shelf):
+class Keyed(UserCache):
     """The ids of a user's newest keyed facts."""
 
     ids: tuple[str, ...] = ()
@@ -78,5 +78,7 @@ def _profile(owner: Owner) -> list[Fact]:
     with opened(Keyed, owner) as keyed:
         ids = keyed.ids
     now = timezone.now()
-    with open_store(owner) as store:
-        return [held.fact for id_ in ids if (held := store.held.get(id_)) and not held.has_expired(now)]
+    with open_active_facts(owner) as active:
+        return [
+            indexed.fact for id_ in ids if (indexed := active.by_id.get(id_)) and not indexed.has_expired(now)
+        ]

@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 from memories.models.chunks import in_chunks
 from memories.models.conversations import Conversation, Message, Passage
 from memories.screening import mask_secrets
-from memories.services import shared_cache
-from memories.services.access import Access
+from memories.services.base import shared_cache
+from memories.services.base.access import Access
 from memories.services.conversations import summaries
 from memories.services.conversations.history import capture
 from memories.services.conversations.history.reading import StoredMessage, message_snapshot, named
@@ -27,8 +27,8 @@ from memories.services.conversations.inputs import (
 from memories.services.conversations.messages import content, masking, window
 from memories.services.conversations.messages.sizing import count_tokens
 from memories.services.conversations.recall import passages
-from memories.services.facts.change import Change, changing
-from memories.services.facts.editing import refuse_secrets
+from memories.services.store.change import Change, changing
+from memories.services.store.editing import refuse_secrets
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Appended:
     captured: list[capture.Captured]
 
 
-class Delivery:
+class PendingMessages:
     """Messages on their way into one conversation: `add` prepares them and `store` writes them all."""
 
     def __init__(self, access: Access, conversation_id: str, details: Details) -> None:
@@ -119,9 +119,9 @@ class Delivery:
 
 def append(access: Access, conversation_id: str, request: AppendRequest) -> Appended:
     """Add messages, starting the conversation if need be."""
-    delivery = Delivery(access, conversation_id, request)
-    delivery.add(request.messages, capturing=request.capture)
-    return delivery.store()
+    pending = PendingMessages(access, conversation_id, request)
+    pending.add(request.messages, capturing=request.capture)
+    return pending.store()
 
 
 def _row(message: NewMessage) -> Message:

@@ -15,16 +15,16 @@ from memories.models.conversations import Capture, Message
 from memories.packing import BULLET, DEFAULT_HEADING
 from memories.screening import MASK
 from memories.search import split_sentences
-from memories.services import write
-from memories.services.access import Access
+from memories.services.base.access import Access
+from memories.services.base.inputs import Candidate
 from memories.services.conversations.messages.content import at_both_ends, text_of
 from memories.services.conversations.recall.passages import RECALL_HEADING
-from memories.services.facts.change import Change
-from memories.services.facts.corrections import corrections_changed
-from memories.services.facts.snapshot import Fact
-from memories.services.inputs import Candidate
-from memories.services.write.admission import Outcome
-from memories.services.write.drafts import Draft
+from memories.services.gates import write
+from memories.services.gates.write.admission import Outcome
+from memories.services.gates.write.drafts import Draft
+from memories.services.store.change import Change
+from memories.services.store.corrections import corrections_changed
+from memories.services.store.snapshot import Fact
 
 SENTENCES_PER_MESSAGE = 200
 _LIST_NUMBER = re.compile(r"\d{1,3}\.")

@@ -12,11 +12,11 @@ from memories.errors import InvalidInput, NotFound
 from memories.models.conversations import Conversation, Message
 from memories.models.lookups import Rows
 from memories.models.prepared import prepared
-from memories.services.access import Access
+from memories.services.base.access import Access
+from memories.services.base.inputs import ForUser
 from memories.services.conversations.inputs import ConversationsRequest, HistoryRequest, Named, Role
 from memories.services.conversations.summaries import live_tokens
 from memories.services.conversations.suppression.retired import current_summary
-from memories.services.inputs import ForUser
 
 NO_SUCH_CONVERSATION = "No such conversation."
 BAD_CURSOR = "cursor: must be a `next_cursor` from an earlier page."

@@ -12,7 +12,7 @@ from django.utils import timezone
 from memories.errors import NotFound
 from memories.models import Owner
 from memories.models.conversations import Capture, Conversation, Message, Passage
-from memories.services.access import Access
+from memories.services.base.access import Access
 from memories.services.conversations import summaries
 from memories.services.conversations.history import capture
 from memories.services.conversations.history.reading import (
@@ -24,8 +24,8 @@ from memories.services.conversations.history.reading import (
 )
 from memories.services.conversations.messages import window
 from memories.services.conversations.recall import passages
-from memories.services.facts.change import Change, changing
-from memories.services.facts.residue import leave_no_copy
+from memories.services.store.change import Change, changing
+from memories.services.store.residue import leave_no_copy
 
 CONVERSATIONS_PER_TRANSACTION = 50
 

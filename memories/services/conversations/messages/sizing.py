@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from typing import Any
 
+from memories.services.base.runtime import get_estimator
 from memories.services.conversations.messages.content import (
     TOOL_CALL,
     TOOL_RESULT,
@@ -11,7 +12,6 @@ from memories.services.conversations.messages.content import (
     parts_of,
     text_of,
 )
-from memories.services.runtime import get_estimator
 
 ChatMessage = dict[str, Any]
 

@@ -13,7 +13,7 @@ import orjson
 from memories.models.conversations import Conversation, Message
 from memories.models.lookups import Rows
 from memories.models.prepared import prepared
-from memories.services import shared_cache
+from memories.services.base import shared_cache
 from memories.services.conversations.messages.content import TOOL_CALL, TOOL_RESULT, parts_of
 
 MESSAGES = 48

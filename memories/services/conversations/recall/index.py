@@ -17,8 +17,8 @@ from memories.services.conversations.messages.content import is_blank
 from memories.services.conversations.recall.passages import MOST_PARTS, indexed_text
 from memories.services.conversations.suppression.claims import Screen
 from memories.services.conversations.suppression.retired import open_retired
-from memories.services.indexes.cache import Shelf, opened
-from memories.services.indexes.store import current_features
+from memories.services.store.active_facts import current_features
+from memories.services.store.cache import UserCache, opened
 
 ROWS_PER_READ = 2_000
 BYTES_PER_PASSAGE = 700
@@ -42,7 +42,7 @@ class Recalled:
         return day + indexed_text(self.name or self.role or "Mem0", self.text)
 
 
-class Held(NamedTuple):
+class IndexedPassage(NamedTuple):
     """A passage in memory, with the hashes of its terms."""
 
     conversation_id: str
@@ -56,14 +56,14 @@ class Held(NamedTuple):
     terms: bytes
 
 
-class Passages(Shelf):
+class Passages(UserCache):
     """The index of one user's passages, across all their conversations."""
 
     def __init__(self) -> None:
         super().__init__()
         self.index = Index()
-        self.held: dict[str, Held] = {}
-        self._requests: defaultdict[tuple[str, int], dict[str, Held]] = defaultdict(dict)
+        self.by_id: dict[str, IndexedPassage] = {}
+        self._requests: defaultdict[tuple[str, int], dict[str, IndexedPassage]] = defaultdict(dict)
         self._last_pk = self._text_bytes = 0
 
     @staticmethod
@@ -72,72 +72,76 @@ class Passages(Shelf):
 
     @property
     def nbytes(self) -> int:
-        return self.index.nbytes + self._text_bytes + BYTES_PER_PASSAGE * len(self.held)
+        return self.index.nbytes + self._text_bytes + BYTES_PER_PASSAGE * len(self.by_id)
 
     def catch_up(self, owner: Owner) -> None:
         own = Passage.objects.filter(owner=owner)
-        if self.held and PassageRemoval.objects.filter(owner=owner, revision__gt=self.revision).exists():
-            self._remove(self.held.keys() - map(str, own.values_list("pk", flat=True)))
+        if self.by_id and PassageRemoval.objects.filter(owner=owner, revision__gt=self.revision).exists():
+            self._remove(self.by_id.keys() - map(str, own.values_list("pk", flat=True)))
         # A user's writers take turns, so their passages are numbered in the order of their commits.
         columns = ("pk", "part", "version", "data", "text", *(f"message__{name}" for name in MESSAGE_COLUMNS))
         added = own.filter(pk__gt=self._last_pk).order_by("pk").values_list(*columns)
         rows: Iterator[Any] = added.iterator(ROWS_PER_READ)
         while chunk := list(islice(rows, ROWS_PER_READ)):
-            self.index.put([self._hold(*row) for row in chunk])
+            self.index.put([self._add(*row) for row in chunk])
             self._last_pk = chunk[-1][0]
 
-    def request_before(self, held: Held) -> list[Held]:
+    def request_before(self, passage: IndexedPassage) -> list[IndexedPassage]:
         """The passages of the user's message that this one answers."""
-        is_reply = held.role != Message.Role.USER
-        return [*self._requests.get((held.conversation_id, held.turn), {}).values()] if is_reply else []
+        is_reply = passage.role != Message.Role.USER
+        return [*self._requests.get((passage.conversation_id, passage.turn), {}).values()] if is_reply else []
 
-    def _hold(self, pk: int, part: int, version: str, data: bytes | None, text: str, *message: Any) -> Entry:
+    def _add(self, pk: int, part: int, version: str, data: bytes | None, text: str, *message: Any) -> Entry:
         conversation_id, _, position, turn, role, name, timestamp = message
         features = current_features(indexed_text(name, text), version, data)
-        held = self.held[str(pk)] = Held._make([*message, text, b"".join(p.terms for p in parse(features))])
-        self._text_bytes += len(text) + len(held.terms)
+        passage = self.by_id[str(pk)] = IndexedPassage._make(
+            [*message, text, b"".join(p.terms for p in parse(features))]
+        )
+        self._text_bytes += len(text) + len(passage.terms)
         if role == Message.Role.USER:
-            self._requests[conversation_id, turn][str(pk)] = held
+            self._requests[conversation_id, turn][str(pk)] = passage
         return Entry(str(pk), features, position * MOST_PARTS + part, timestamp.timestamp(), conversation_id)
 
     def _remove(self, ids: set[str]) -> None:
         self.index.remove(ids)
         for id_ in ids:
-            held = self.held.pop(id_)
-            self._text_bytes -= len(held.text) + len(held.terms)
-            turn = held.conversation_id, held.turn
+            passage = self.by_id.pop(id_)
+            self._text_bytes -= len(passage.text) + len(passage.terms)
+            turn = passage.conversation_id, passage.turn
             if self._requests.get(turn, {}).pop(id_, None) and not self._requests[turn]:
                 del self._requests[turn]
 
 
 def earlier_messages(owner: Owner, query: Query, limit: int, min_score: float) -> list[Recalled]:
     """The best passages, less any sentence that would bring back an evicted fact."""
-    with opened(Passages, owner) as shelf:
-        hits = shelf.index.search(query, limit, now=timezone.now().timestamp())
-        found = [(shelf.held[hit.id], hit.score) for hit in hits if hit.score and hit.score >= min_score]
-        requests = [shelf.request_before(held) for held, _ in found]
+    with opened(Passages, owner) as passages:
+        hits = passages.index.search(query, limit, now=timezone.now().timestamp())
+        found = [(passages.by_id[hit.id], hit.score) for hit in hits if hit.score and hit.score >= min_score]
+        requests = [passages.request_before(passage) for passage, _ in found]
     with open_retired(owner) as retired:
         screen = Screen(retired.claims)
-        texts = [_screened(held, asked, screen) for (held, _), asked in zip(found, requests, strict=True)]
+        texts = [
+            _screened(passage, asked, screen) for (passage, _), asked in zip(found, requests, strict=True)
+        ]
     return [
-        _recalled(held, text, score)
-        for (held, score), text in zip(found, texts, strict=True)
+        _recalled(passage, text, score)
+        for (passage, score), text in zip(found, texts, strict=True)
         if not is_blank(text)
     ]
 
 
-def _recalled(held: Held, text: str, score: float) -> Recalled:
-    said_by = held.role, held.name or None
+def _recalled(passage: IndexedPassage, text: str, score: float) -> Recalled:
+    said_by = passage.role, passage.name or None
     return Recalled(
-        "conversation", held.message_id, held.conversation_id, *said_by, text, held.timestamp, score
+        "conversation", passage.message_id, passage.conversation_id, *said_by, text, passage.timestamp, score
     )
 
 
-def _screened(held: Held, request: list[Held], screen: Screen) -> str:
+def _screened(passage: IndexedPassage, request: list[IndexedPassage], screen: Screen) -> str:
     """Splitting into sentences is slow, so the stored terms first rule out most passages."""
 
-    def is_suspect(passage: Held) -> bool:
+    def is_suspect(passage: IndexedPassage) -> bool:
         return bool(screen.claims and screen.claims.within(term_hashes(passage.terms)))
 
-    about = [claim for passage in request if is_suspect(passage) for claim in screen.made_in(passage.text)]
-    return screen.clean(held.text, about) if about or is_suspect(held) else held.text
+    about = [claim for asked in request if is_suspect(asked) for claim in screen.made_in(asked.text)]
+    return screen.clean(passage.text, about) if about or is_suspect(passage) else passage.text

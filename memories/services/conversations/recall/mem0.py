@@ -11,7 +11,7 @@ from memories.conf import config
 from memories.models import Memory, Owner, Space
 from memories.models.conversations import Fingerprint
 from memories.screening import mask_secrets
-from memories.services import waiting
+from memories.services.base import waiting
 from memories.services.conversations.recall.index import Recalled
 from memories.services.conversations.suppression.claims import Screen, wording_of
 from memories.services.conversations.suppression.retired import open_retired
@@ -29,7 +29,7 @@ def serves(space: Space) -> bool:
 def search(owner: Owner | None, user_id: str, query: str) -> list[Recalled]:
     """Mem0's results, less its copies of the user's forgotten and evicted facts."""
     # Imported here so that a deployment without Mem0 doesn't pay for an HTTP client.
-    from memories.services.mem0 import Mem0
+    from memories.services.base.mem0 import Mem0
 
     with waiting.FOR_LLM.seat():
         rows = Mem0.from_environment().search(query[-QUERY_CHARACTERS:], user_id, RESULTS)

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from memories.models import Owner
 from memories.models.conversations import Message, Passage, PassageRemoval
 from memories.search import extract, features_version, split_sentences
+from memories.services.base.runtime import get_encoder
 from memories.services.conversations.messages.content import at_both_ends, is_blank, text_of, without_withheld
-from memories.services.runtime import get_encoder
 
 RECALL_HEADING = "Excerpts from earlier messages:"
 WHOLE_CHARACTERS = 1_000

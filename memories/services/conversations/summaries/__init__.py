@@ -8,11 +8,11 @@ from django.db.models import F
 from memories.conf import config
 from memories.models import Job, Owner, Space
 from memories.models.conversations import Conversation
-from memories.services.background import jobs
+from memories.services.base import jobs
+from memories.services.base.runtime import get_estimator
 from memories.services.conversations.messages.window import Line, read_lines
 from memories.services.conversations.summaries.boundaries import stops
 from memories.services.conversations.summaries.writing import MODEL_STEP_TOKENS, USUAL_TOKENS, write_summary
-from memories.services.runtime import get_estimator
 
 VERBATIM_STEP_TOKENS = 100_000
 

@@ -7,7 +7,8 @@ from memories.errors import JevMemoryError, LLMUnavailable
 from memories.models.conversations import Conversation, Message
 from memories.screening import mask_secrets
 from memories.search import split_sentences
-from memories.services import waiting
+from memories.services.base import waiting
+from memories.services.base.runtime import get_estimator
 from memories.services.conversations.chat_model import configured_model
 from memories.services.conversations.inputs import INSTRUCTING_ROLES
 from memories.services.conversations.messages.content import at_both_ends, is_blank, text_of, without_withheld
@@ -16,7 +17,6 @@ from memories.services.conversations.messages.window import Line
 from memories.services.conversations.summaries.extractive import Quote, choose
 from memories.services.conversations.suppression.claims import Claim, Screen
 from memories.services.conversations.suppression.retired import current_summary, open_retired
-from memories.services.runtime import get_estimator
 
 logger = logging.getLogger(__name__)
 

@@ -17,13 +17,13 @@ from memories.models import Memory, Owner, Status
 from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Conversation
 from memories.services.conversations.suppression.claims import Claim, Claims, Reader, Screen
-from memories.services.indexes.cache import Shelf, opened
+from memories.services.store.cache import UserCache, opened
 
 BYTES_PER_FACT = 2_500
 COLUMNS = ("id", "revision", "text", "status", "pinned", "expires_at", "superseded_by__text")
 
 
-class Retired(Shelf):
+class Retired(UserCache):
     """Their claims, and those of the active facts that will expire."""
 
     def __init__(self) -> None:

@@ -1,0 +1,1 @@
+"""Queries that only the dashboard's pages need. Nothing here writes."""

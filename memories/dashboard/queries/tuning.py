@@ -1,0 +1,40 @@
+"""What moving a threshold would have changed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from memories.dashboard.queries.browsing import SCORES, score_between
+from memories.dashboard.queries.focus import Focus
+from memories.dashboard.queries.history import Scored
+from memories.models import Status
+from memories.services.curation.settings import THRESHOLDS
+
+MOST_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Flips:
+    """Facts scored from `low` to `high`, which have `status` but would have had `instead`."""
+
+    low: float
+    high: float
+    status: Status
+    instead: Status
+    count: int
+    examples: list[Scored]
+
+
+def flips(focus: Focus, score: Literal["durability", "eviction"], threshold: float) -> Flips:
+    current = getattr(focus.space, THRESHOLDS[score])
+    below, above = (
+        (Status.REJECTED, Status.ACTIVE) if score == "durability" else (Status.ACTIVE, Status.EVICTED)
+    )
+    status, instead = (above, below) if threshold > current else (below, above)
+    field, (low, high) = SCORES[score], sorted((current, threshold))
+    rows = focus.scored_memories().filter(score_between(field, low, high), status=status)
+    rows = rows.exclude(**{field: high}).exclude(id__in=focus.pins().values("id"))
+    # The examples closest to the new threshold show best where the line would now run.
+    examples = rows.order_by(f"-{field}" if threshold > current else field)[:MOST_EXAMPLES]
+    return Flips(
+        low, high, status, instead, rows.count(), [Scored(fact, getattr(fact, field)) for fact in examples]
+    )

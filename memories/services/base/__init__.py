@@ -1,0 +1,1 @@
+"""What every service stands on: access, inputs, the job queue, caches, loaded models and telemetry."""

@@ -1,0 +1,182 @@
+"""What recent selects returned, and how much work each gate did.
+
+Requests only append to a queue. Each worker writes its own queue out about once a second.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from time import time
+from typing import NamedTuple
+
+import orjson
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from memories.judges.base import State, Usage
+from memories.models import Owner, Space, Tombstone
+from memories.models.activity import SHARED, CompactionRun, Tally, Trace
+from memories.models.prepared import write_rows
+from memories.screening import mask_secrets
+from memories.services.base.access import Access
+from memories.services.base.inputs import SelectRequest
+from memories.services.base.telemetry.tallies import Call, add_to_tallies
+
+KEPT = timedelta(days=7)
+TALLIES_KEPT = timedelta(days=90)
+MOST_PER_SPACE = 500_000
+MOST_QUEUED = 4_000
+STATE_CHARACTERS = 8_000
+LATELY = 50  # selects
+REPLAYED_OPTIONS = {"token_budget", "limit", "min_score", "tags", "metadata", "exhaustive", "heading"}
+
+
+class Selected(NamedTuple):
+    actor: str
+    owners: list[Owner]  # at the revisions that the select saw
+    request: SelectRequest
+    is_cut: bool
+    scores: list[tuple[str, float]]
+    dropped: int
+    degraded: bool
+
+
+_queue: deque[tuple[Call, Selected | None]] = deque(maxlen=MOST_QUEUED)
+
+
+def count(access: Access, user_id: str | None, gate: Tally.Gate, usage: Usage, ms: float) -> None:
+    _queue.append((Call(access.space.pk, access.reader(user_id), gate, time(), usage, ms), None))
+
+
+def record(
+    access: Access,
+    request: SelectRequest,
+    owners: list[Owner],
+    *,
+    scores: list[tuple[str, float]],
+    dropped: int,
+    degraded: bool,
+    usage: Usage,
+    ms: float,
+    prompt_tokens: int,
+    saved_tokens: int,
+) -> None:
+    user_id = access.reader(request.user_id)
+    # Without a row for the user, there is nothing by which erasing them could find the trace.
+    if not owners or owners[0].user_id != user_id:
+        return
+    call = Call(access.space.pk, user_id, Tally.Gate.RETRIEVE, time(), usage, ms, prompt_tokens, saved_tokens)
+    ending = _ending(request.state)
+    if is_cut := ending is not request.state:
+        request = request.model_copy(update={"state": ending})
+    _queue.append((call, Selected(access.actor, owners, request, is_cut, scores, dropped, degraded)))
+
+
+def read_along_with(owner: Owner) -> set[str]:
+    """The other users whose facts went into this user's latest selects."""
+    queued = [selected.owners for _, selected in _queue.copy() if selected]
+    written = owner.traces.order_by("-pk").values_list("also_from", flat=True)[:LATELY]
+    return {other.user_id for first, *others in queued if first.pk == owner.pk for other in others} | {
+        user_id for user_ids in written for user_id in user_ids or ()
+    }
+
+
+def _ending(state: State) -> State:
+    """Twice what is kept, so that a secret split by this cut goes in the second, after masking."""
+    most = 2 * STATE_CHARACTERS
+    if isinstance(state, str):
+        return state if len(state) <= most else state[-most:]
+    if len(orjson.dumps(state)) <= most:
+        return state
+    return _ending(state[len(state) // 2 :]) if isinstance(state, list) and len(state) > 1 else ""
+
+
+def flush() -> None:
+    events = []
+    for _ in range(len(_queue)):
+        try:
+            events.append(_queue.popleft())
+        except IndexError:
+            break  # another thread is flushing too
+    if events:
+        _write([(call, selected, selected and _trace(call, selected)) for call, selected in events])
+
+
+@transaction.atomic
+def _write(events: list[tuple[Call, Selected | None, Trace | None]]) -> None:
+    """Holds the users' locks, so a forgetting comes wholly before this or wholly after it."""
+    read = [owner for _, selected, _ in events if selected for owner in selected.owners]
+    involved = Owner.objects.filter(
+        space__in={call.space_id for call, _, _ in events},
+        user_id__in={call.user_id for call, _, _ in events} | {owner.user_id for owner in read},
+    )
+    locked = {_name(owner): owner for owner in involved.select_for_update(skip_locked=True)}
+    busy = set(involved.values_list("space_id", "user_id")) - locked.keys()
+    forgotten = _last_forgettings(read)
+
+    def is_current(seen: Owner) -> bool:
+        owner = locked.get(_name(seen))
+        is_same = owner is not None and owner.created_at == seen.created_at
+        return is_same and forgotten.get(seen.pk, 0) <= seen.revision
+
+    calls, traces = [], []
+    for call, selected, trace in events:
+        name = (call.space_id, call.user_id)
+        if name in busy or (selected and not busy.isdisjoint(map(_name, selected.owners))):
+            _queue.append((call, selected))
+        elif name in locked and locked[name].created_at.timestamp() <= call.time:
+            calls.append((locked[name], call))
+            if selected and trace and all(map(is_current, selected.owners)):
+                traces.append(trace)
+    write_rows(traces)
+    add_to_tallies(calls)
+
+
+def _name(owner: Owner) -> tuple[int, str]:
+    return owner.space_id, owner.user_id
+
+
+def _last_forgettings(owners: list[Owner]) -> dict[int, int]:
+    since = min((owner.revision for owner in owners), default=0)
+    recent = Tombstone.objects.filter(owner__in={owner.pk for owner in owners}, revision__gt=since)
+    return dict(recent.values_list("owner").annotate(Max("revision")))
+
+
+def _trace(call: Call, selected: Selected) -> Trace:
+    state, _ = mask_secrets(selected.request.state)
+    options, _ = mask_secrets(selected.request.model_dump(include=REPLAYED_OPTIONS, exclude_defaults=True))
+    is_long_text = isinstance(state, str) and len(state) > STATE_CHARACTERS
+    text = state[-STATE_CHARACTERS:] if isinstance(state, str) else orjson.dumps(state).decode()
+    return Trace(
+        space_id=call.space_id,
+        owner_id=selected.owners[0].pk,
+        actor=selected.actor,
+        state=text.replace("\0", "\N{REPLACEMENT CHARACTER}"),
+        is_cut=selected.is_cut or is_long_text,
+        options=options,
+        also_from=[owner.user_id for owner in selected.owners[1:]] or None,
+        selected=" ".join(f"{id_}:{score:.3f}" for id_, score in selected.scores),
+        dropped=selected.dropped,
+        prompt_tokens=call.prompt_tokens,
+        degraded=selected.degraded,
+        ms=call.ms,
+        created_at=datetime.fromtimestamp(call.time, UTC),
+    )
+
+
+def purge(owners: Iterable[Owner]) -> None:
+    """Drop every trace that read these users' facts: a state may quote or paraphrase any of them."""
+    for owner in owners:
+        owner.traces.all().delete()
+        Trace.objects.filter(SHARED, space=owner.space_id, also_from__includes=owner.user_id).delete()
+
+
+def prune() -> None:
+    now = timezone.now()
+    Trace.objects.filter(created_at__lt=now - KEPT).delete()
+    for space in Space.objects.all():
+        for first_too_old in space.traces.order_by("-pk").values_list("pk", flat=True)[MOST_PER_SPACE:][:1]:
+            space.traces.filter(pk__lte=first_too_old).delete()
+    CompactionRun.objects.filter(created_at__lt=now - KEPT).delete()
+    Tally.objects.filter(day__lt=now - TALLIES_KEPT).delete()

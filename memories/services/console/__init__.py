@@ -1,1 +1,0 @@
-"""What the dashboard reads and does, beyond the gates and plain curation."""

@@ -1,0 +1,1 @@
+"""What a person does to facts: editing, reviewing, compacting and undoing."""

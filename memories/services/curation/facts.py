@@ -1,0 +1,53 @@
+"""Editing, pinning and restoring one fact."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from memories.errors import NotFound
+from memories.models import Memory
+from memories.search import extract
+from memories.services.base.access import Access
+from memories.services.base.inputs import Patch, Replacement
+from memories.services.base.runtime import get_encoder
+from memories.services.store import editing
+from memories.services.store.change import Change, changing
+from memories.services.store.reading import find_memory
+from memories.services.store.snapshot import Fact, snapshot
+
+
+def update(access: Access, memory_id: UUID | str, **fields: Any) -> Fact:
+    """Change any of `pinned`, `tags`, `metadata` and `expires_at`."""
+    changes = Patch.parse(**fields)
+    with _locked(access, memory_id) as (change, memory):
+        editing.patch(change, memory, changes)
+    return snapshot(memory)
+
+
+def set_pinned(access: Access, memory_id: UUID | str, pinned: bool = True) -> Fact:
+    return update(access, memory_id, pinned=pinned)
+
+
+def restore(access: Access, memory_id: UUID | str) -> Fact:
+    with _locked(access, memory_id) as (change, memory):
+        editing.restore(change, memory)
+    return snapshot(memory)
+
+
+def replace(access: Access, memory_id: UUID | str, text: str) -> Fact:
+    features = extract(get_encoder(), Replacement.parse(text=text).text)
+    with _locked(access, memory_id) as (change, memory):
+        version = editing.replace(change, memory, text, features)
+    return snapshot(version)
+
+
+@contextmanager
+def _locked(access: Access, memory_id: UUID | str) -> Iterator[tuple[Change, Memory]]:
+    access.require_write()
+    seen = find_memory(access, memory_id)
+    with changing(access, [seen.owner.user_id]) as change:
+        memory = change.by_id([seen.id]).get(str(seen.id))
+        if memory is None:
+            raise NotFound("No such memory.")
+        yield change, memory

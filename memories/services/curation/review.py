@@ -1,0 +1,98 @@
+"""A person's answers to doubtful cases."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from memories.errors import Conflict, InvalidInput
+from memories.models import Memory, Review
+from memories.services.base.access import Access
+from memories.services.store import editing
+from memories.services.store.change import Action, Change, changing
+from memories.services.store.grounds import Grounds
+
+Kind = Review.Kind
+
+
+class Answer(NamedTuple):
+    name: str
+    key: str
+    label: str
+    outcome: str
+
+
+FOR_PAIR = [
+    Answer("both", "b", "Keep both", "Kept both."),
+    Answer("new", "n", "Keep new", "Kept the newer fact and evicted the older."),
+    Answer("old", "o", "Keep old", "Kept the older fact and evicted the newer."),
+]
+FOR_ONE = {
+    Kind.STALE: [Answer("old", "o", "Keep it", "Kept."), Answer("new", "n", "Evict it", "Evicted.")],
+    Kind.BORDERLINE: [
+        Answer("store", "a", "Store anyway", "Stored. The gate learns from this."),
+        Answer("reject", "r", "Leave rejected", "Left rejected."),
+    ],
+    Kind.UNREADABLE: [
+        Answer("store", "a", "Keep it", "Kept."),
+        Answer("reject", "r", "Reject it", "Rejected. The gate learns from this."),
+    ],
+}
+
+
+def answers_to(case: Review) -> list[Answer]:
+    return FOR_PAIR if case.other_id else FOR_ONE[Kind(case.kind)]
+
+
+def older_and_newer(case: Review) -> tuple[Memory, Memory]:
+    assert case.other is not None
+    return (case.other, case.memory) if case.kind == Kind.DUPLICATE else (case.memory, case.other)
+
+
+def settle(access: Access, case_id: int, answer_name: str) -> tuple[Answer, UUID]:
+    """Return the answer and the change that carried it out."""
+    still_open = access.visible(Review.objects.open(), "memory__owner__user_id").filter(pk=case_id)
+    with changing(access, still_open.values_list("memory__owner__user_id", flat=True)) as change:
+        case = still_open.first()
+        if case is None:
+            raise Conflict("That case is already settled.")
+        answer = next((answer for answer in answers_to(case) if answer.name == answer_name), None)
+        if answer is None:
+            raise InvalidInput("That is not an answer to this case.")
+        still_open.update(settled_in=change.id)
+        facts = change.by_id(filter(None, [case.memory_id, case.other_id]))
+        case.memory, case.other = facts[str(case.memory_id)], facts.get(str(case.other_id))
+        if case.other:
+            _settle_pair(change, *older_and_newer(case), answer_name)
+        else:
+            _settle_one(change, case, answer_name)
+        change.refresh_flags(fact.id for fact in facts.values())
+    return answer, change.id
+
+
+def _settle_pair(change: Change, older: Memory, newer: Memory, answer: str) -> None:
+    for memory, other, loses_to in ((older, newer, "new"), (newer, older, "old")):
+        if answer == loses_to:
+            change.evict(memory, Grounds("A reviewer kept the other fact.", other=other))
+        else:
+            change.decide(memory, Action.KEPT, Grounds("A reviewer kept it.", other=other))
+    # The same two facts must not come back as a case of the other kind.
+    for memory, other, kind in ((older, newer, Kind.STALE), (newer, older, Kind.DUPLICATE)):
+        case, _ = memory.reviews.get_or_create(
+            kind=kind,
+            cause=other.digest,
+            defaults={"space": change.access.space, "other": other, "reason": "Settled by a reviewer."},
+        )
+        memory.reviews.filter(pk=case.pk, settled_in=None).update(settled_in=change.id)
+
+
+def _settle_one(change: Change, case: Review, answer: str) -> None:
+    match case.kind, answer:
+        case Kind.STALE, "new":
+            change.evict(case.memory, Grounds("A reviewer found it out of date."))
+        case Kind.BORDERLINE, "store":
+            editing.restore(change, case.memory)
+        case Kind.BORDERLINE, "reject":
+            change.decide(case.memory, Action.UPDATED, Grounds("A reviewer upheld the rejection."))
+        case Kind.UNREADABLE, "reject":
+            editing.reject(change, case.memory)
+        case _:
+            change.decide(case.memory, Action.KEPT, Grounds("A reviewer kept it."))

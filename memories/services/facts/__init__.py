@@ -1,1 +1,0 @@
-"""Reading and changing stored facts, for the gates and for people."""

@@ -1,0 +1,1 @@
+"""The three gates: write, retrieve and evict."""

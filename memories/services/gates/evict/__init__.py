@@ -1,0 +1,98 @@
+"""The evict gate: which facts are stale?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from memories.judges.base import Usage
+from memories.models.activity import Tally
+from memories.services.base.access import Access
+from memories.services.base.inputs import CompactRequest
+from memories.services.base.stopwatch import Stopwatch
+from memories.services.base.telemetry import traces
+from memories.services.gates.evict.survey import Finding, Plan, survey
+from memories.services.gates.neighbours import act_on, settled_cases
+from memories.services.store.change import Action, Change, changing
+from memories.services.store.editing import evict_if_expired
+from memories.services.store.snapshot import Fact, snapshot
+
+__all__ = ["Compaction", "Finding", "Plan", "apply_plan", "compact", "compact_for", "survey"]
+
+# A judge that would evict more than this many facts, and more than this share, is not believed.
+BRAKE_FACTS = 10
+BRAKE_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Compaction:
+    evicted: list[Fact]
+    flagged: list[Fact]
+    kept: list[str]
+    eviction_scores: dict[str, float]
+    usage: Usage
+    ms: float
+
+
+def compact(access: Access, **options: Any) -> Compaction:
+    """The options are the fields of `CompactRequest`."""
+    return compact_for(access, CompactRequest.parse(**options))
+
+
+def compact_for(access: Access, request: CompactRequest) -> Compaction:
+    stopwatch = Stopwatch()
+    user_id = access.reader(request.user_id) if request.dry_run else access.writer(request.user_id)
+    plan, usage = survey(access, request)
+    evicted: list[Fact] = []
+    flagged: list[Fact] = []
+    if plan.scores:
+        with changing(access, [user_id], dry_run=request.dry_run) as change:
+            evicted, flagged = apply_plan(change, plan)
+    gone = {fact.id for fact in evicted}
+    kept = [id_ for id_ in (*plan.pinned, *plan.scores) if id_ not in gone]
+    ms = stopwatch.ms()
+    traces.count(access, user_id, Tally.Gate.EVICT, usage, ms)
+    return Compaction(evicted, flagged, kept, plan.scores, usage, ms)
+
+
+def apply_plan(change: Change, plan: Plan, *, may_evict: bool = True) -> tuple[list[Fact], list[Fact]]:
+    """Apply a plan to the store as it is now, and return the evicted and the flagged facts.
+
+    Whatever was pinned, forgotten, said again or settled since the survey is left alone.
+    """
+    facts = change.by_id([*plan.positions])
+    facts = {
+        id_: m
+        for id_, m in facts.items()
+        if m.is_active and not m.pinned and m.position == plan.positions[id_]
+    }
+    settled = settled_cases({finding.memory_id for finding in plan.findings})
+    findings = [
+        finding
+        for finding in plan.findings
+        if finding.memory_id in facts
+        and (finding.other_id is None or finding.other_id in facts)
+        and (finding.memory_id, finding.cause) not in settled
+    ]
+    threshold = change.access.space.evict_threshold
+    condemned = {finding.memory_id for finding in findings if finding.relation.supersedes >= threshold}
+    may_evict &= len(condemned) <= max(BRAKE_FACTS, BRAKE_SHARE * (len(plan.scores) + len(plan.pinned)))
+
+    for memory in facts.values():
+        evict_if_expired(change, memory)
+    flagged = set()
+    # Strongest first, so that a fact links to its likeliest successor.
+    for finding in sorted(findings, key=lambda finding: -finding.relation.supersedes):
+        older, newer = facts[finding.memory_id], facts[finding.other_id] if finding.other_id else None
+        action = act_on(
+            change, older, newer, finding.relation, cause=finding.cause, judge=plan.judge, may_evict=may_evict
+        )
+        if action == Action.FLAGGED:
+            flagged.add(finding.memory_id)
+        elif action is None and older.review and older.is_active:
+            change.withdraw_doubts(older, finding.cause)
+    for id_, memory in facts.items():
+        if memory.is_active:
+            change.assign(memory, eviction_score=plan.scores[id_], compacted_by=plan.stamp)
+    return (
+        [snapshot(memory) for memory in facts.values() if not memory.is_active],
+        [snapshot(memory) for id_, memory in facts.items() if id_ in flagged and memory.is_active],
+    )

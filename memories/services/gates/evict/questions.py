@@ -1,0 +1,111 @@
+"""The pairs that a compaction puts to the judge."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memories.judges.base import Pair, State
+from memories.models import Memory, Owner, Review, Status
+from memories.models.chunks import in_chunks
+from memories.models.fields import digest
+from memories.search import extract, user_sentences
+from memories.services.base.runtime import get_encoder, get_judge
+from memories.services.gates.neighbours import MIN_SIMILARITY, are_comparable, encoded_sentences, sentences_of
+from memories.services.store.active_facts import IndexedFact, current_features, open_active_facts
+
+NEIGHBOURS = 8
+
+Judged = dict[str, IndexedFact]
+
+
+class Question(NamedTuple):
+    memory_id: str
+    other_id: str | None
+    cause: str
+    pair: Pair
+    is_whole: bool = False
+    similarity: float = 0.0
+
+
+def about_facts(owner: Owner, judged: Judged, stamp: str) -> tuple[set[str], list[Question]]:
+    """The facts not yet compared under `stamp`, and each of them against its neighbours."""
+    rows = Memory.objects.active().filter(owner=owner).exclude(compacted_by=stamp)
+    unchecked, questions = set(), []
+    for id_, version, data in rows.values_list("id", "features__version", "features__data").iterator():
+        if (indexed := judged.get(str(id_))) is None:
+            continue
+        unchecked.add(indexed.fact.id)
+        text, newer = indexed.fact.text, {}
+        for sentence in encoded_sentences(text, current_features(text, version, data)):
+            for near, _ in _nearest(owner, judged, sentence.features, but=indexed):
+                if not are_comparable(indexed.fact.key, near.fact.key):
+                    continue
+                if near.recency < indexed.recency:
+                    questions.append(_between(near, indexed, sentence.text))
+                else:
+                    newer[near.fact.id] = near
+        questions += [question for near in newer.values() for question in _by_sentence(indexed, near)]
+    return unchecked, questions
+
+
+def open_doubts(owner: Owner, judged: Judged) -> list[Question]:
+    doubts = Review.objects.open().filter(kind=Review.Kind.STALE, space=owner.space_id, memory__owner=owner)
+    return [
+        question
+        for older, newer in doubts.values_list("memory_id", "other_id")
+        if str(older) in judged and str(newer) in judged
+        for question in _by_sentence(judged[str(older)], judged[str(newer)])
+    ]
+
+
+def statement_in(state: State) -> str:
+    """Only the user's own words may outdate a fact, never an assistant's or a tool's."""
+    return " ".join(user_sentences(state))
+
+
+def about_state(owner: Owner, judged: Judged, state: State | None) -> Iterator[Question]:
+    """In the order that the state says things."""
+    if state is None or not judged:
+        return
+    if len(judged) <= get_judge().whole_store_limit:
+        if text := statement_in(state):
+            cause = digest(text)
+            yield from (
+                Question(id_, None, cause, Pair(indexed.fact.text, text)) for id_, indexed in judged.items()
+            )
+        return
+    # Of a sentence said twice, the later saying counts.
+    sentences = {digest(sentence): sentence for sentence in reversed(user_sentences(state))}
+    old_news = _evicted_digests(owner, list(sentences))
+    for cause, sentence in reversed(sentences.items()):
+        if cause not in old_news:
+            for indexed, similarity in _nearest(owner, judged, extract(get_encoder(), sentence)):
+                yield Question(
+                    indexed.fact.id, None, cause, Pair(indexed.fact.text, sentence), similarity=similarity
+                )
+
+
+def _evicted_digests(owner: Owner, digests: list[str]) -> set[str]:
+    evicted = Memory.objects.filter(owner=owner, status=Status.EVICTED).values_list("digest", flat=True)
+    return {found for chunk in in_chunks(digests) for found in evicted.filter(digest__in=chunk)}
+
+
+def _nearest(
+    owner: Owner, judged: Judged, features: bytes, but: IndexedFact | None = None
+) -> list[tuple[IndexedFact, float]]:
+    with open_active_facts(owner) as active:
+        nearest = active.index.nearest(features, 2 * NEIGHBOURS + 1)
+    near = [(judged[id_], similarity) for id_, similarity in nearest if id_ in judged]
+    return [
+        (indexed, similarity)
+        for indexed, similarity in near
+        if similarity >= MIN_SIMILARITY and indexed is not but
+    ][:NEIGHBOURS]
+
+
+def _between(older: IndexedFact, newer: IndexedFact, sentence: str) -> Question:
+    pair = Pair(older.fact.text, sentence)
+    return Question(older.fact.id, newer.fact.id, digest(newer.fact.text), pair, sentence == newer.fact.text)
+
+
+def _by_sentence(older: IndexedFact, newer: IndexedFact) -> list[Question]:
+    return [_between(older, newer, sentence) for sentence in sentences_of(newer.fact.text)]

@@ -1,0 +1,104 @@
+"""Comparing a text with the facts near it, and acting on the answer. Shared by the write and evict gates."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memories.judges.base import Relation
+from memories.models import Memory, Review, Space
+from memories.models.chunks import in_chunks
+from memories.search import extract, split_sentences
+from memories.services.base.runtime import get_encoder
+from memories.services.store.change import Action, Change
+from memories.services.store.grounds import Grounds, compared
+
+MIN_SIMILARITY = 0.2
+RESTATEMENT_THRESHOLD = 0.6
+
+
+class Sentence(NamedTuple):
+    text: str
+    features: bytes
+
+
+def sentences_of(text: str) -> list[str]:
+    """Sentences are judged one by one, since an update inside a longer text would be drowned."""
+    sentences = list(dict.fromkeys(split_sentences(text)))
+    return sentences if len(sentences) > 1 else [text]
+
+
+def encoded_sentences(text: str, features: bytes) -> list[Sentence]:
+    return [
+        Sentence(part, features if part == text else extract(get_encoder(), part))
+        for part in sentences_of(text)
+    ]
+
+
+def are_comparable(key: str | None, other_key: str | None) -> bool:
+    """Between two keyed facts the keys decide, not the judge."""
+    return not (key and other_key)
+
+
+def strongest(known: Relation | None, relation: Relation, *, whole: bool) -> Relation:
+    """Merge the answers for one text's sentences. Only a `whole` text can restate a fact."""
+    known = known or Relation(0.0, 0.0)
+    return Relation(
+        max(known.supersedes, relation.supersedes), relation.restates if whole else known.restates
+    )
+
+
+def matters(relation: Relation, space: Space) -> bool:
+    return relation.supersedes >= space.flag_threshold or relation.restates >= RESTATEMENT_THRESHOLD
+
+
+def settled_cases(memory_ids: Iterable[object]) -> set[tuple[str, str]]:
+    """Each (fact id, digest of another text) that a person has ruled does not supersede the fact."""
+    settled = Review.objects.filter(kind=Review.Kind.STALE).exclude(settled_in=None)
+    return {
+        (str(memory_id), cause)
+        for chunk in in_chunks(memory_ids)
+        for memory_id, cause in settled.filter(memory__in=chunk).values_list("memory_id", "cause")
+    }
+
+
+def act_on(
+    change: Change,
+    older: Memory,
+    newer: Memory | None,
+    relation: Relation,
+    *,
+    cause: str,
+    judge: str,
+    may_evict: bool = True,
+) -> Action | None:
+    """Evict or flag `older`, or note that `newer` restates it. Without `newer`, the cause is in a state."""
+    if older.pinned or not older.is_active:
+        return None
+    space, score = change.access.space, relation.supersedes
+    if score < space.flag_threshold:
+        if newer is not None and relation.restates >= RESTATEMENT_THRESHOLD:
+            reason = compared("Restatement", relation.restates, "duplicate", RESTATEMENT_THRESHOLD) + "."
+            grounds = Grounds(reason, relation.restates, RESTATEMENT_THRESHOLD, judge, older)
+            change.queue(newer, Review.Kind.DUPLICATE, grounds, older.digest)
+        return None
+
+    source = "a newer fact" if newer else "the state"
+    comparison = compared("Eviction score", score, "evict", space.evict_threshold)
+    evicts = may_evict and score >= space.evict_threshold
+    if evicts:
+        reason = f"Superseded by {source}: {comparison}."
+    elif score >= space.evict_threshold:
+        reason = (
+            f"May be superseded by {source}: {comparison}, but one run would evict too much of the store."
+        )
+    else:
+        reason = f"May be superseded by {source}: {comparison}."
+    grounds = Grounds(reason, score, space.evict_threshold, judge, newer)
+    is_news = older.review != reason
+    # An eviction keeps its case too, so that restoring the fact can settle it.
+    change.queue(older, Review.Kind.STALE, grounds, cause)
+    if evicts:
+        change.evict(older, grounds)
+        return Action.EVICTED
+    if is_news:
+        change.decide(older, Action.FLAGGED, grounds, eviction_score=score)
+    return Action.FLAGGED

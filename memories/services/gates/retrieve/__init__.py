@@ -1,0 +1,168 @@
+"""The retrieve gate: which facts fit this turn and this token budget?"""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from memories.conf import config
+from memories.errors import JudgeUnavailable
+from memories.judges.base import Usage
+from memories.models import Owner
+from memories.packing import DEFAULT_HEADING, Item, pack
+from memories.search import MIN_SCORE, SHORTLIST, Query, build_query
+from memories.services.base.access import Access
+from memories.services.base.inputs import SelectRequest
+from memories.services.base.runtime import get_encoder, get_estimator, get_judge
+from memories.services.base.stopwatch import Stopwatch
+from memories.services.base.telemetry import traces
+from memories.services.gates.retrieve.shortlist import (
+    Contender,
+    hidden_twins,
+    rank_successors_first,
+    shortlist,
+)
+from memories.services.store.snapshot import Fact
+
+logger = logging.getLogger(__name__)
+
+# A larger budget gets a longer shortlist, at about this many tokens a fact.
+TYPICAL_FACT_TOKENS = 20
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Every fact that was considered for a turn. Fitting it to a budget needs no judge."""
+
+    owners: list[Owner]
+    contenders: dict[str, Contender]
+    min_score: float
+    usage: Usage
+    degraded: bool
+    ms: float
+    query: Query | None = None  # for other searches on the same turn; none when there was nothing to search
+
+    def left_out(self) -> Mapping[str, str]:
+        """Why some facts cannot be selected under any budget, by id."""
+        unpinned = {id_: c for id_, c in self.contenders.items() if not c.fact.pinned}
+        reasons = {id_: "below_floor" for id_, c in unpinned.items() if c.score < self.min_score}
+        standing = [c for id_, c in self.contenders.items() if id_ not in reasons]
+        return reasons | dict.fromkeys(hidden_twins(standing), "restated")
+
+
+@dataclass(slots=True)
+class Dropped:
+    memory: Fact
+    score: float
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    memories: list[Fact]
+    scores: dict[str, float]
+    tokens: dict[str, int]
+    dropped_for_budget: list[Dropped]
+    prompt: str
+    prompt_tokens: int
+    over_budget: bool
+    degraded: bool
+    usage: Usage
+    ms: float
+
+
+def select(access: Access, state: Any, **options: Any) -> Selection:
+    """The options are the fields of `SelectRequest`."""
+    return select_for(access, SelectRequest.parse(state=state, **options))
+
+
+def select_for(access: Access, request: SelectRequest) -> Selection:
+    scoring = score_facts(access, request)
+    selection = fit(scoring, request)
+    costs = selection.tokens.values()
+    whole_store = sum(costs) * sum(owner.active_count for owner in scoring.owners) // (len(costs) or 1)
+    traces.record(
+        access,
+        request,
+        scoring.owners,
+        scores=[(fact.id, selection.scores[fact.id]) for fact in selection.memories],
+        dropped=len(selection.dropped_for_budget),
+        degraded=selection.degraded,
+        usage=selection.usage,
+        ms=selection.ms,
+        prompt_tokens=selection.prompt_tokens,
+        saved_tokens=max(0, whole_store - selection.prompt_tokens),
+    )
+    return selection
+
+
+def score_facts(access: Access, request: SelectRequest) -> Scoring:
+    stopwatch = Stopwatch()
+    owners = access.find_owners([request.user_id, *(request.also_from or ())])
+    floor = next(s for s in (request.min_score, access.space.min_score, MIN_SCORE) if s is not None)
+    size = shortlist_size(request, sum(owner.active_count for owner in owners))
+    query = build_query(get_encoder(), request.state) if size else None
+    contenders = shortlist(owners, query, request, size, timezone.now()) if query else {}
+    usage, degraded = _judge(request, [c for c in contenders.values() if not c.fact.pinned])
+    rank_successors_first(contenders)
+    return Scoring(owners, contenders, floor, usage, degraded, stopwatch.ms(), query)
+
+
+def fit(scoring: Scoring, request: SelectRequest) -> Selection:
+    stopwatch = Stopwatch()
+    contenders, left_out, estimate = scoring.contenders, scoring.left_out(), get_estimator()
+    packed = pack(
+        [
+            Item(id_, c.fact.text, c.score, c.fact.pinned)
+            for id_, c in contenders.items()
+            if id_ not in left_out
+        ],
+        budget=request.token_budget,
+        limit=request.limit,
+        heading=DEFAULT_HEADING if request.heading is None else request.heading,
+        estimate=estimate,
+    )
+    return Selection(
+        memories=[contenders[item.id].fact for item in packed.selected],
+        scores={id_: contender.score for id_, contender in contenders.items()},
+        tokens=packed.tokens | {id_: estimate(contenders[id_].fact.text) for id_ in left_out},
+        dropped_for_budget=[
+            Dropped(contenders[item.id].fact, item.score, packed.tokens[item.id]) for item in packed.dropped
+        ],
+        prompt=packed.prompt,
+        prompt_tokens=packed.prompt_tokens,
+        over_budget=packed.over_budget,
+        degraded=scoring.degraded,
+        usage=scoring.usage,
+        ms=round(scoring.ms + stopwatch.ms(), 2),
+    )
+
+
+def shortlist_size(request: SelectRequest, stored: int) -> int:
+    whole_store_limit = get_judge().whole_store_limit
+    if request.exhaustive or stored <= whole_store_limit:
+        return stored
+    if whole_store_limit:
+        return request.max_questions_per_call or config().questions_per_call
+    return min(stored, max(SHORTLIST, request.limit or 0, (request.token_budget or 0) // TYPICAL_FACT_TOKENS))
+
+
+def _judge(request: SelectRequest, contenders: list[Contender]) -> tuple[Usage, bool]:
+    """Replace the index's scores with the judge's. If it fails they stand, and the reply is degraded."""
+    if not contenders:
+        return Usage(), False
+    try:
+        ranking = get_judge().rank(
+            request.state,
+            [contender.fact.text for contender in contenders],
+            [contender.score for contender in contenders],
+            questions_per_call=request.max_questions_per_call,
+        )
+    except JudgeUnavailable as error:
+        logger.warning("Selecting with the local judge: %s", error)
+        return Usage(), True
+    for contender, score in zip(contenders, ranking.scores, strict=True):
+        contender.score = score
+    return ranking.usage, False

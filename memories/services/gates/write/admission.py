@@ -1,0 +1,205 @@
+"""Turning judged drafts into rows, against the store as it is now that the lock is held."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from memories.errors import Conflict
+from memories.judges.base import Usage
+from memories.models import Memory, Review, Status
+from memories.models.fields import ordered_uuid
+from memories.services.base.inputs import Imported
+from memories.services.gates.write.drafts import Draft, group_by_user, is_echo, naming, stored_like
+from memories.services.gates.write.supersession import Supersession
+from memories.services.store.change import AS_CURRENT, Action, Change, differing
+from memories.services.store.editing import merged_labels
+from memories.services.store.grounds import Grounds
+from memories.services.store.snapshot import Fact, snapshot
+
+PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
+Outcome = Literal["stored", "duplicate", "rejected", "secret"]
+
+
+@dataclass
+class Remembered:
+    stored: bool
+    outcome: Outcome
+    memory: Fact | None
+    durability: float | None
+    reason: str
+    superseded: list[Fact] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    ms: float = 0.0
+
+
+def admit(change: Change, drafts: list[Draft]) -> list[Remembered]:
+    admission = _Admission(change, drafts)
+    results = []
+    for draft in drafts:
+        with naming(draft.place):
+            results.append(admission.admit(draft))
+    admission.supersession.ask_second_opinions()
+    return results
+
+
+def _result(outcome: Outcome, memory: Memory | None, reason: str, superseded: Any = ()) -> Remembered:
+    fact = snapshot(memory) if memory else None
+    durability = fact.durability if fact else None
+    return Remembered(outcome == "stored", outcome, fact, durability, reason, [*map(snapshot, superseded)])
+
+
+class _Admission:
+    def __init__(self, change: Change, drafts: list[Draft]) -> None:
+        self.change = change
+        self.supersession = Supersession(change)
+        self.known: dict[tuple[str, str], dict[str, Memory]] = defaultdict(dict)
+        for user_id, own in group_by_user(drafts).items():
+            for memory in change.load(stored_like(change.owners[user_id], own)):
+                self.known[user_id, memory.digest][memory.key] = memory
+
+    def admit(self, draft: Draft) -> Remembered:
+        owner = self.change.owners[draft.user_id]
+        if draft.secret:
+            grounds = Grounds(f"Refused: it holds a credential ({draft.secret}).")
+            self.change.record(owner, None, Action.SECRET, grounds)
+            return _result("secret", None, grounds.reason)
+        existing = self.known[draft.user_id, draft.digest].get(draft.key)
+        if existing is not None and existing.status != Status.REJECTED:
+            return self._said_again(draft, existing)
+        return self._as_echo(draft) or self._as_new(draft, existing)
+
+    def _as_echo(self, draft: Draft) -> Remembered | None:
+        if draft.echo is None:
+            return None
+        echoed = {
+            digest: memory
+            for digest in draft.echo.digests
+            for memory in self.known[draft.user_id, digest].values()
+            if memory.status != Status.REJECTED
+        }
+        if not is_echo(draft.echo, set(echoed)):
+            return None
+        reason = "This repeats a prompt block that `select` made."
+        # The block itself is never kept, even as a rejected candidate: it may quote forgotten facts.
+        return _result("duplicate" if echoed else "rejected", next(iter(echoed.values()), None), reason)
+
+    def _as_new(self, draft: Draft, rejected: Memory | None) -> Remembered:
+        holder = self.change.key_holder(self.change.owners[draft.user_id], draft.key)
+        if refusal := self._refusal_over_pin(draft, holder):
+            return refusal
+        grounds = self._grounds(draft, holder)
+        memory = self._put(draft, rejected, grounds)
+        if grounds.falls_short:
+            self._queue_if_in_doubt(draft, memory, grounds)
+            return _result("rejected", memory, grounds.reason)
+        if grounds.judge and grounds.score is None:
+            self.change.queue(memory, Review.Kind.UNREADABLE, grounds)
+        superseded = self.supersession.settle(draft, memory, holder)
+        reason = grounds.reason if memory.is_active else f"{grounds.reason} A newer fact supersedes it."
+        return _result("stored", memory, reason, superseded)
+
+    def _queue_if_in_doubt(self, draft: Draft, rejected: Memory, grounds: Grounds) -> None:
+        """Compaction never reads a rejected text, so a fact that it updates would stand unquestioned."""
+        if self.supersession.would_evict(draft):
+            grounds = replace(grounds, reason=f"{grounds.reason} It may update a stored fact.")
+        elif not grounds.score or grounds.score < self.change.access.space.write_threshold / 2:
+            return
+        self.change.queue(rejected, Review.Kind.BORDERLINE, grounds)
+
+    def _grounds(self, draft: Draft, holder: Memory | None) -> Grounds:
+        if draft.candidate.pin:
+            return Grounds("Pinned, so not judged.")
+        if draft.candidate.force:
+            return Grounds("Forced, so not judged.")
+        if holder is not None:
+            return Grounds("It has the key of a stored fact, so it was not judged.")
+        return draft.judgement or Grounds("It repeats or updates a fact that was just removed.")
+
+    def _put(self, draft: Draft, rejected: Memory | None, grounds: Grounds) -> Memory:
+        change, candidate, is_durable = self.change, draft.candidate, not grounds.falls_short
+        owner = change.owners[draft.user_id]
+        fields = {
+            "status": Status.ACTIVE if is_durable else Status.REJECTED,
+            "pinned": candidate.pin,
+            "tags": candidate.tags or [],
+            "metadata": candidate.metadata or {},
+            "source": candidate.source or "",
+            "durability": 1.0 if candidate.pin else grounds.score,
+            "occurred_at": candidate.occurred_at,
+            "expires_at": candidate.expires_at,
+            "created_at": (isinstance(candidate, Imported) and candidate.created_at) or change.now,
+        }
+        action = Action.STORED if is_durable else Action.REJECTED
+        if rejected is not None:
+            if is_durable or not draft.is_imported:
+                change.decide(rejected, action, grounds, **fields, position=change.next_revision(owner))
+            return rejected
+        memory = Memory(
+            # Otherwise its row was forgotten a moment ago, and that id has a tombstone.
+            id=draft.id if draft.is_new else ordered_uuid(),
+            owner=owner,
+            text=candidate.text,
+            digest=draft.digest,
+            key=draft.key,
+            updated_at=change.now,
+            **fields,
+        )
+        change.add(memory, draft.features)
+        change.record(owner, memory, action, grounds)
+        self.known[draft.user_id, draft.digest][draft.key] = memory
+        return memory
+
+    def _refusal_over_pin(self, draft: Draft, holder: Memory | None) -> Remembered | None:
+        if holder is None or not holder.pinned or draft.candidate.pin:
+            return None
+        if draft.is_imported:
+            return _result("rejected", None, PINNED_KEY)
+        raise Conflict(PINNED_KEY)
+
+    def _said_again(self, draft: Draft, memory: Memory) -> Remembered:
+        in_doubt = not memory.is_active or memory.suspected_by_id is not None
+        if in_doubt and self._is_renewed_by(draft, memory):
+            return self._renew(draft, memory)
+        if not memory.is_active:
+            return _result("duplicate", memory, "Already known, and it stays evicted.")
+        if options := self._options(draft, memory):
+            action = Action.PINNED if "pinned" in options else Action.UPDATED
+            self.change.decide(memory, action, Grounds("Said again with other options."), **options)
+        return _result("duplicate", memory, "Already stored.")
+
+    def _is_renewed_by(self, draft: Draft, memory: Memory) -> bool:
+        """Whether this is a fresh statement, rather than an old one sent again."""
+        if draft.is_imported:
+            return False
+        successor_id = memory.suspected_by_id if memory.is_active else memory.superseded_by_id
+        if draft.candidate.occurred_at is None or draft.candidate.pin or successor_id is None:
+            return True
+        successors = self.change.by_id([successor_id]).values()
+        return all(draft.candidate.occurred_at > successor.recency[0] for successor in successors)
+
+    def _renew(self, draft: Draft, memory: Memory) -> Remembered:
+        change = self.change
+        outcome: Outcome = "duplicate" if memory.is_active else "stored"
+        holder = None if memory.is_active else change.key_holder(memory.owner, memory.key)
+        self._refusal_over_pin(draft, holder)
+        change.withdraw_doubts(memory)
+        grounds = Grounds("Said again, so it is current.")
+        change.decide(
+            memory,
+            Action.RESTORED,
+            grounds,
+            **self._options(draft, memory),
+            **AS_CURRENT,
+            occurred_at=draft.candidate.occurred_at or change.now,
+            position=change.next_revision(memory.owner),
+        )
+        return _result(outcome, memory, grounds.reason, self.supersession.settle(draft, memory, holder))
+
+    def _options(self, draft: Draft, memory: Memory) -> dict[str, Any]:
+        """What a duplicate changes on the stored fact."""
+        candidate = draft.candidate
+        options = merged_labels(memory, candidate.tags, candidate.metadata)
+        options["pinned"] = memory.pinned or candidate.pin
+        if candidate.expires_at or (memory.has_expired(self.change.now) and not draft.is_imported):
+            options["expires_at"] = candidate.expires_at
+        return differing(memory, options)

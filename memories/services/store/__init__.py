@@ -1,0 +1,1 @@
+"""Reading and changing stored facts, and each process's indexes of them."""

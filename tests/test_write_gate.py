@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memories.models import Review, Space, Verdict
+from memories.models.activity import Trace
 from memories.services import Candidate
 from memories.services.base.telemetry import traces
 from memories.services.gates.write import admit, prepare
@@ -151,14 +152,13 @@ def test_only_a_heading_above_known_bullets_makes_an_echo(agent):
     assert agent.remember(f"{FACT}\n- I like tea.", force=True)["outcome"] == "stored"
 
 
-@pytest.mark.parametrize("is_trace_written", [False, True])
-def test_team_facts_that_are_fed_back_are_not_copied(agent, is_trace_written):
+def test_team_facts_that_are_fed_back_are_not_copied(agent):
     agent.store("I take minutes at standup.")
     agent.store("The team's standup is at 9:30.", user_id="team")
     agent.store("I keep bees.", user_id="noor")
     prompt = agent.select("When is standup?", also_from=["team"], heading="## Known")["prompt"]
-    if is_trace_written:
-        traces.flush()
+    traces.flush()
+    Trace.objects.all().delete()
 
     for text in (prompt, *prompt.splitlines()[1:], "- I keep bees."):
         agent.remember(text, force=True)

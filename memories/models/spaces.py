@@ -71,6 +71,7 @@ class Owner(models.Model):
     revision = models.BigIntegerField(default=0)
     messages_revision = models.BigIntegerField(default=0)
     active_count = models.IntegerField(default=0)
+    teammates = JSONField(default=list, help_text="Primary keys of the users that its selects also read.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

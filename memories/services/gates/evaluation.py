@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from memories.formats.cases import EvictCase, WriteCase
-from memories.judges.base import Pair, Usage
+from memories.judges.base import Usage
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_judge
 from memories.services.base.stopwatch import Stopwatch
-from memories.services.gates.neighbours import sentences_of
+from memories.services.gates.neighbours import pairs_between
 
 THRESHOLDS = [hundredths / 100 for hundredths in range(1, 101)]
 # Safety comes first: a suggestion loses at most this share of the durable or the true facts.
@@ -46,7 +46,7 @@ def evaluate(access: Access, cases: list[WriteCase | EvictCase]) -> Evaluation:
     stopwatch = Stopwatch()
     writes = [case for case in cases if isinstance(case, WriteCase)]
     evicts = [case for case in cases if isinstance(case, EvictCase)]
-    pairs = [[Pair(case.old, sentence) for sentence in sentences_of(case.new)] for case in evicts]
+    pairs = [pairs_between(case.old, case.new) for case in evicts]
     assessment = get_judge().assess(
         [case.text for case in writes], [pair for own in pairs for pair in own], thorough=True
     )

@@ -1,17 +1,19 @@
-"""Comparing a text with the facts near it, and acting on the answer. Shared by the write and evict gates."""
+"""Finding the facts near a text, comparing them and acting on the answer, for the write and evict gates."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from memories.judges.base import Relation
-from memories.models import Memory, Review, Space
+from memories.judges.base import Pair, Relation
+from memories.models import Memory, Owner, Review, Space
 from memories.models.chunks import in_chunks
-from memories.search import extract, split_sentences
+from memories.search import Index, extract, split_sentences
 from memories.services.base.runtime import get_encoder
+from memories.services.store.active_facts import IndexedFact, open_active_facts
 from memories.services.store.change import Action, Change
 from memories.services.store.grounds import Grounds, compared
 
 MIN_SIMILARITY = 0.2
+SPARE_NEIGHBOURS = 9  # to make up for the text itself, pins and other facts that are never compared
 RESTATEMENT_THRESHOLD = 0.6
 
 
@@ -31,6 +33,28 @@ def encoded_sentences(text: str, features: bytes) -> list[Sentence]:
         Sentence(part, features if part == text else extract(get_encoder(), part))
         for part in sentences_of(text)
     ]
+
+
+def nearest(
+    index: Index, features: bytes, count: int, is_eligible: Callable[[str], bool]
+) -> list[tuple[str, float]]:
+    """The ids of the closest eligible entries, each with its similarity."""
+    near = index.nearest(features, count + SPARE_NEIGHBOURS)
+    return [
+        (id_, similarity) for id_, similarity in near if similarity >= MIN_SIMILARITY and is_eligible(id_)
+    ][:count]
+
+
+def nearest_facts(
+    owner: Owner, features: bytes, count: int, is_eligible: Callable[[IndexedFact], bool]
+) -> list[tuple[IndexedFact, float]]:
+    with open_active_facts(owner) as active:
+        near = nearest(active.index, features, count, lambda id_: is_eligible(active.by_id[id_]))
+        return [(active.by_id[id_], similarity) for id_, similarity in near]
+
+
+def pairs_between(old: str, new: str) -> list[Pair]:
+    return [Pair(old, sentence) for sentence in sentences_of(new)]
 
 
 def are_comparable(key: str | None, other_key: str | None) -> bool:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from memories.judges.base import Pair, Relation
+from memories.judges.base import Relation
 from memories.models import Job, Memory, Review
 from memories.services.base import jobs
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_judge
-from memories.services.gates.neighbours import act_on, sentences_of, strongest
+from memories.services.gates.neighbours import act_on, pairs_between, strongest
 from memories.services.store.change import Action, Change, changing
 from memories.services.store.grounds import Grounds, compared
 
@@ -34,7 +34,7 @@ def give_second_opinion(job: Job) -> None:
 
 
 def _reconsider(old: str, new: str) -> Relation | None:
-    pairs = [Pair(old, sentence) for sentence in sentences_of(new)]
+    pairs = pairs_between(old, new)
     merged = None
     for relation in get_judge().assess([], pairs, thorough=True).relations:
         if relation is not None:

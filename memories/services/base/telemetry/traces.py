@@ -28,7 +28,6 @@ TALLIES_KEPT = timedelta(days=90)
 MOST_PER_SPACE = 500_000
 MOST_QUEUED = 4_000
 STATE_CHARACTERS = 8_000
-LATELY = 50  # selects
 REPLAYED_OPTIONS = {"token_budget", "limit", "min_score", "tags", "metadata", "exhaustive", "heading"}
 
 
@@ -71,15 +70,6 @@ def record(
     if is_cut := ending is not request.state:
         request = request.model_copy(update={"state": ending})
     _queue.append((call, Selected(access.actor, owners, request, is_cut, scores, dropped, degraded)))
-
-
-def read_along_with(owner: Owner) -> set[str]:
-    """The other users whose facts went into this user's latest selects."""
-    queued = [selected.owners for _, selected in _queue.copy() if selected]
-    written = owner.traces.order_by("-pk").values_list("also_from", flat=True)[:LATELY]
-    return {other.user_id for first, *others in queued if first.pk == owner.pk for other in others} | {
-        user_id for user_ids in written for user_id in user_ids or ()
-    }
 
 
 def _ending(state: State) -> State:

@@ -9,8 +9,13 @@ from memories.models.chunks import in_chunks
 from memories.models.fields import digest
 from memories.search import extract, user_sentences
 from memories.services.base.runtime import get_encoder, get_judge
-from memories.services.gates.neighbours import MIN_SIMILARITY, are_comparable, encoded_sentences, sentences_of
-from memories.services.store.active_facts import IndexedFact, current_features, open_active_facts
+from memories.services.gates.neighbours import (
+    are_comparable,
+    encoded_sentences,
+    nearest_facts,
+    sentences_of,
+)
+from memories.services.store.active_facts import IndexedFact, current_features
 
 NEIGHBOURS = 8
 
@@ -36,7 +41,7 @@ def about_facts(owner: Owner, judged: Judged, stamp: str) -> tuple[set[str], lis
         unchecked.add(indexed.fact.id)
         text, newer = indexed.fact.text, {}
         for sentence in encoded_sentences(text, current_features(text, version, data)):
-            for near, _ in _nearest(owner, judged, sentence.features, but=indexed):
+            for near, _ in _nearest(owner, judged, sentence.features, but=indexed.fact.id):
                 if not are_comparable(indexed.fact.key, near.fact.key):
                     continue
                 if near.recency < indexed.recency:
@@ -90,16 +95,13 @@ def _evicted_digests(owner: Owner, digests: list[str]) -> set[str]:
 
 
 def _nearest(
-    owner: Owner, judged: Judged, features: bytes, but: IndexedFact | None = None
+    owner: Owner, judged: Judged, features: bytes, but: str | None = None
 ) -> list[tuple[IndexedFact, float]]:
-    with open_active_facts(owner) as active:
-        nearest = active.index.nearest(features, 2 * NEIGHBOURS + 1)
-    near = [(judged[id_], similarity) for id_, similarity in nearest if id_ in judged]
-    return [
-        (indexed, similarity)
-        for indexed, similarity in near
-        if similarity >= MIN_SIMILARITY and indexed is not but
-    ][:NEIGHBOURS]
+    """As they stood when the survey began."""
+    found = nearest_facts(
+        owner, features, NEIGHBOURS, lambda near: near.fact.id in judged and near.fact.id != but
+    )
+    return [(judged[near.fact.id], similarity) for near, similarity in found]
 
 
 def _between(older: IndexedFact, newer: IndexedFact, sentence: str) -> Question:

@@ -25,6 +25,7 @@ from memories.services.gates.retrieve.shortlist import (
     shortlist,
 )
 from memories.services.store.snapshot import Fact
+from memories.services.store.teams import note_teammates
 
 logger = logging.getLogger(__name__)
 
@@ -81,6 +82,8 @@ def select(access: Access, state: Any, **options: Any) -> Selection:
 def select_for(access: Access, request: SelectRequest) -> Selection:
     scoring = score_facts(access, request)
     selection = fit(scoring, request)
+    if len(scoring.owners) > 1 and scoring.owners[0].user_id == access.reader(request.user_id):
+        note_teammates(scoring.owners[0], scoring.owners[1:])
     costs = selection.tokens.values()
     whole_store = sum(costs) * sum(owner.active_count for owner in scoring.owners) // (len(costs) or 1)
     traces.record(

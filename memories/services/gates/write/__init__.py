@@ -15,6 +15,7 @@ from memories.services.base.telemetry import traces
 from memories.services.gates.write.admission import Remembered, admit
 from memories.services.gates.write.drafts import Draft, draft_all
 from memories.services.gates.write.judging import judge_drafts
+from memories.services.gates.write.lookup import look_up
 from memories.services.store.change import changing
 
 __all__ = ["Remembered", "RememberedBatch", "admit", "prepare", "remember", "remember_many"]
@@ -56,4 +57,5 @@ def prepare(access: Access, candidates: Sequence[Candidate]) -> tuple[list[Draft
     if len(candidates) > limits.BATCH_ITEMS:
         raise LimitExceeded(f"A batch may hold at most {limits.BATCH_ITEMS:,} items.")
     drafts = draft_all(access, candidates)
+    look_up(access, drafts)
     return drafts, judge_drafts(access.space, drafts)

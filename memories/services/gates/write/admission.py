@@ -9,13 +9,15 @@ from memories.judges.base import Usage
 from memories.models import Memory, Review, Status
 from memories.models.fields import ordered_uuid
 from memories.services.base.inputs import Imported
-from memories.services.gates.write.drafts import Draft, group_by_user, is_echo, naming, stored_like
+from memories.services.gates.write.drafts import Draft, group_by_user, naming
+from memories.services.gates.write.rules import KnownTexts, Rule, is_in_doubt, stored_like, why_unjudged
 from memories.services.gates.write.supersession import Supersession
 from memories.services.store.change import AS_CURRENT, Action, Change, differing
 from memories.services.store.editing import merged_labels
 from memories.services.store.grounds import Grounds
 from memories.services.store.snapshot import Fact, snapshot
 
+ECHO = "This repeats a prompt block that `select` made."
 PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
 Outcome = Literal["stored", "duplicate", "rejected", "secret"]
 
@@ -52,42 +54,35 @@ class _Admission:
     def __init__(self, change: Change, drafts: list[Draft]) -> None:
         self.change = change
         self.supersession = Supersession(change)
-        self.known: dict[tuple[str, str], dict[str, Memory]] = defaultdict(dict)
+        self.known: dict[str, KnownTexts] = defaultdict(KnownTexts)
         for user_id, own in group_by_user(drafts).items():
-            for memory in change.load(stored_like(change.owners[user_id], own)):
-                self.known[user_id, memory.digest][memory.key] = memory
+            self.known[user_id] = KnownTexts(change.load(stored_like(change.owners[user_id], own)))
 
     def admit(self, draft: Draft) -> Remembered:
-        owner = self.change.owners[draft.user_id]
-        if draft.secret:
+        known = self.known[draft.user_id]
+        rule, same = known.rule_for(draft), known.same_as(draft)
+        if rule is Rule.SECRET:
             grounds = Grounds(f"Refused: it holds a credential ({draft.secret}).")
-            self.change.record(owner, None, Action.SECRET, grounds)
+            self.change.record(self.change.owners[draft.user_id], None, Action.SECRET, grounds)
             return _result("secret", None, grounds.reason)
-        existing = self.known[draft.user_id, draft.digest].get(draft.key)
-        if existing is not None and existing.status != Status.REJECTED:
-            return self._said_again(draft, existing)
-        return self._as_echo(draft) or self._as_new(draft, existing)
-
-    def _as_echo(self, draft: Draft) -> Remembered | None:
-        if draft.echo is None:
-            return None
-        echoed = {
-            digest: memory
-            for digest in draft.echo.digests
-            for memory in self.known[draft.user_id, digest].values()
-            if memory.status != Status.REJECTED
-        }
-        if not is_echo(draft.echo, set(echoed)):
-            return None
-        reason = "This repeats a prompt block that `select` made."
-        # The block itself is never kept, even as a rejected candidate: it may quote forgotten facts.
-        return _result("duplicate" if echoed else "rejected", next(iter(echoed.values()), None), reason)
+        if rule is Rule.SAID_AGAIN:
+            assert same is not None
+            return self._said_again(draft, same)
+        if rule is Rule.ECHO:
+            assert draft.echo is not None
+            # The block itself is never kept, even as a rejected candidate: it may quote forgotten facts.
+            quoted = next(iter(known.quoted(draft.echo.digests)), None)
+            return _result("duplicate" if quoted else "rejected", quoted, ECHO)
+        return self._as_new(draft, same)
 
     def _as_new(self, draft: Draft, rejected: Memory | None) -> Remembered:
         holder = self.change.key_holder(self.change.owners[draft.user_id], draft.key)
         if refusal := self._refusal_over_pin(draft, holder):
             return refusal
-        grounds = self._grounds(draft, holder)
+        if unjudged := why_unjudged(draft, key_is_held=holder is not None):
+            grounds = Grounds(unjudged)
+        else:
+            grounds = draft.judgement or Grounds("It repeats or updates a fact that was just removed.")
         memory = self._put(draft, rejected, grounds)
         if grounds.falls_short:
             self._queue_if_in_doubt(draft, memory, grounds)
@@ -105,15 +100,6 @@ class _Admission:
         elif not grounds.score or grounds.score < self.change.access.space.write_threshold / 2:
             return
         self.change.queue(rejected, Review.Kind.BORDERLINE, grounds)
-
-    def _grounds(self, draft: Draft, holder: Memory | None) -> Grounds:
-        if draft.candidate.pin:
-            return Grounds("Pinned, so not judged.")
-        if draft.candidate.force:
-            return Grounds("Forced, so not judged.")
-        if holder is not None:
-            return Grounds("It has the key of a stored fact, so it was not judged.")
-        return draft.judgement or Grounds("It repeats or updates a fact that was just removed.")
 
     def _put(self, draft: Draft, rejected: Memory | None, grounds: Grounds) -> Memory:
         change, candidate, is_durable = self.change, draft.candidate, not grounds.falls_short
@@ -135,7 +121,7 @@ class _Admission:
                 change.decide(rejected, action, grounds, **fields, position=change.next_revision(owner))
             return rejected
         memory = Memory(
-            # Otherwise its row was forgotten a moment ago, and that id has a tombstone.
+            # A draft that is not new has the id of a fact forgotten a moment ago, which can't be reused.
             id=draft.id if draft.is_new else ordered_uuid(),
             owner=owner,
             text=candidate.text,
@@ -146,7 +132,7 @@ class _Admission:
         )
         change.add(memory, draft.features)
         change.record(owner, memory, action, grounds)
-        self.known[draft.user_id, draft.digest][draft.key] = memory
+        self.known[draft.user_id].add(memory)
         return memory
 
     def _refusal_over_pin(self, draft: Draft, holder: Memory | None) -> Remembered | None:
@@ -157,8 +143,7 @@ class _Admission:
         raise Conflict(PINNED_KEY)
 
     def _said_again(self, draft: Draft, memory: Memory) -> Remembered:
-        in_doubt = not memory.is_active or memory.suspected_by_id is not None
-        if in_doubt and self._is_renewed_by(draft, memory):
+        if is_in_doubt(memory) and self._is_renewed_by(draft, memory):
             return self._renew(draft, memory)
         if not memory.is_active:
             return _result("duplicate", memory, "Already known, and it stays evicted.")

@@ -5,25 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
 from django.utils.functional import cached_property
 
-from memories.cores import on_all_cores
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
-from memories.models import Memory, Owner, Status, lookups
-from memories.models.chunks import in_chunks
+from memories.models import Owner
 from memories.models.fields import digest, ordered_uuid
 from memories.screening import find_secret, labelled
 from memories.search import extract
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate, Imported
 from memories.services.base.runtime import get_encoder
-from memories.services.base.telemetry import traces
 from memories.services.gates.write.echo import Echo, read_echo
 from memories.services.store.grounds import Grounds
 
@@ -62,10 +58,6 @@ class Draft:
     def is_imported(self) -> bool:
         return isinstance(self.candidate, Imported)
 
-    @property
-    def skips_judge(self) -> bool:
-        return self.candidate.pin or self.candidate.force
-
     @cached_property
     def features(self) -> bytes:
         return extract(get_encoder(), self.candidate.text)
@@ -83,19 +75,10 @@ def naming(place: str) -> Iterator[None]:
 
 def draft_all(access: Access, candidates: Sequence[Candidate]) -> list[Draft]:
     now = timezone.now()
-    drafts = [
+    return [
         _draft(access, candidate, f"items[{at}]" if len(candidates) > 1 else "", now)
         for at, candidate in enumerate(candidates)
     ]
-    by_user = group_by_user(drafts)
-    owners = {owner.user_id: owner for owner in access.find_owners(by_user)}
-    for user_id, own in by_user.items():
-        if owner := owners.get(user_id):
-            _discount_team_lines(access, owner, own)
-        _look_up(owner, own)
-    # Encode now, not while holding the lock.
-    on_all_cores([partial(getattr, d, "features") for d in drafts if d.is_new and not d.secret])
-    return drafts
 
 
 def group_by_user(drafts: Sequence[Draft]) -> dict[str, list[Draft]]:
@@ -105,13 +88,6 @@ def group_by_user(drafts: Sequence[Draft]) -> dict[str, list[Draft]]:
         if not draft.secret:
             by_user[draft.user_id].append(draft)
     return by_user
-
-
-def stored_like(owner: Owner, drafts: Sequence[Draft]) -> Iterator[Memory]:
-    """The user's facts that have one of these texts, or a text that one of them echoes."""
-    echoed = (echoed for draft in drafts if draft.echo for echoed in draft.echo.digests)
-    for digests in in_chunks({*(draft.digest for draft in drafts), *echoed}):
-        yield from lookups.facts_with_digests(owner.pk, digests)
 
 
 def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> Draft:
@@ -131,50 +107,3 @@ def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> D
         secret=secret,
         echo=read_echo(candidate.text),
     )
-
-
-def _discount_team_lines(access: Access, owner: Owner, drafts: list[Draft]) -> None:
-    """A line that `select` took from another user's facts says nothing new of this user."""
-    bulleted = [draft for draft in drafts if draft.echo]
-    if not bulleted:
-        return
-    teams = access.find_owners(user for user in traces.read_along_with(owner) if access.may_read(user))
-    theirs = {
-        row.digest for team in teams for row in stored_like(team, bulleted) if row.status != Status.REJECTED
-    }
-    for draft in bulleted:
-        draft.echo = draft.echo and draft.echo.without(theirs)
-
-
-def _look_up(owner: Owner | None, drafts: list[Draft]) -> None:
-    """Decide which of one user's candidates the judge must see."""
-    known: dict[tuple[str, str], Memory] = {}
-    held_keys: set[str] = set()
-    if owner is not None:
-        known = {(row.digest, row.key): row for row in stored_like(owner, drafts)}
-        held_keys = {row.key for row in lookups.key_holders(owner.pk, [d.key for d in drafts if d.key])}
-    stored_digests = {row.digest for row in known.values() if row.status != Status.REJECTED}
-
-    ids: dict[tuple[str, str], UUID] = {identity: row.id for identity, row in known.items()}
-    store_may_have_changed = False
-    for draft in drafts:
-        row = known.get((draft.digest, draft.key))
-        draft.owner, draft.is_new = owner, row is None
-        draft.id = ids.setdefault((draft.digest, draft.key), draft.id)
-        if (
-            draft.skips_judge
-            or draft.key in held_keys
-            or (draft.echo and is_echo(draft.echo, stored_digests))
-        ):
-            store_may_have_changed |= bool(draft.key)
-            continue
-        if row is None or row.status == Status.REJECTED:
-            draft.needs_durability = draft.needs_comparing = True
-        elif not draft.is_imported:
-            in_doubt = row.status == Status.EVICTED or row.suspected_by_id is not None
-            draft.needs_comparing = in_doubt or store_may_have_changed
-        store_may_have_changed |= draft.needs_comparing
-
-
-def is_echo(echo: Echo, stored_digests: set[str]) -> bool:
-    return echo.has_our_heading or all(stored_digests.intersection(bullet) for bullet in echo.bullets)

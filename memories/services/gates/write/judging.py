@@ -14,14 +14,18 @@ from memories.models import Space
 from memories.search import Entry, Index
 from memories.services.base.runtime import get_judge
 from memories.services.base.waiting import release_connection
-from memories.services.gates.neighbours import MIN_SIMILARITY, Sentence, are_comparable, encoded_sentences
+from memories.services.gates.neighbours import (
+    Sentence,
+    are_comparable,
+    encoded_sentences,
+    nearest,
+    nearest_facts,
+)
 from memories.services.gates.write.drafts import Draft, Match, group_by_user, naming
-from memories.services.store.active_facts import open_active_facts
 from memories.services.store.corrections import lessons_of
 from memories.services.store.grounds import Grounds, compared
 
 NEIGHBOURS = 3
-SPARE_NEIGHBOURS = 8  # to make up for pins and other facts that are never compared
 STATES_AT_ONCE = 4
 
 
@@ -121,10 +125,7 @@ def _questions_for(drafts: list[Draft]) -> dict[int, list[Question]]:
         if draft.needs_comparing:
             questions[id(draft)] = []
             for sentence in encoded_sentences(draft.candidate.text, draft.features):
-                near = [
-                    *_stored_neighbours(draft, sentence),
-                    *_batch_neighbours(draft, sentence, batch, earlier),
-                ]
+                near = _neighbours(draft, sentence, batch, earlier)
                 questions[id(draft)] += _questions_on(draft, sentence, near)
         if draft is not drafts[-1] and (draft.is_new or draft.needs_comparing) and not draft.candidate.pin:
             earlier[str(draft.id)] = draft
@@ -143,36 +144,31 @@ def _questions_on(draft: Draft, sentence: Sentence, neighbours: list[Neighbour])
             yield Question(answers, neighbour, False, Pair(draft.candidate.text, neighbour.text))
 
 
-def _nearest(index: Index, draft: Draft, sentence: Sentence) -> list[tuple[str, float]]:
-    nearest = index.nearest(sentence.features, NEIGHBOURS + SPARE_NEIGHBOURS)
-    own_id = str(draft.id)
-    return [
-        (id_, similarity) for id_, similarity in nearest if similarity >= MIN_SIMILARITY and id_ != own_id
-    ]
+def _neighbours(draft: Draft, sentence: Sentence, batch: Index, earlier: dict[str, Draft]) -> list[Neighbour]:
+    """The nearest stored facts, and the nearest of the drafts that come earlier in the batch."""
+    own_id, now = str(draft.id), timezone.now()
 
+    def is_eligible(id_: str, key: str | None) -> bool:
+        return id_ != own_id and are_comparable(draft.key, key)
 
-def _stored_neighbours(draft: Draft, sentence: Sentence) -> list[Neighbour]:
-    if draft.owner is None:
-        return []
-    now = timezone.now()
-    with open_active_facts(draft.owner) as active:
-        near = [
-            (active.by_id[id_], similarity) for id_, similarity in _nearest(active.index, draft, sentence)
+    found = []
+    if draft.owner is not None:
+        stored = nearest_facts(
+            draft.owner,
+            sentence.features,
+            NEIGHBOURS,
+            lambda near: near.is_judged(now) and is_eligible(near.fact.id, near.fact.key),
+        )
+        found += [
+            Neighbour(near.fact.id, similarity, near.fact.text, near.recency[0])
+            for near, similarity in stored
         ]
-    return [
-        Neighbour(indexed.fact.id, similarity, indexed.fact.text, indexed.recency[0])
-        for indexed, similarity in near
-        if indexed.is_judged(now) and are_comparable(draft.key, indexed.fact.key)
-    ][:NEIGHBOURS]
-
-
-def _batch_neighbours(
-    draft: Draft, sentence: Sentence, batch: Index, earlier: dict[str, Draft]
-) -> list[Neighbour]:
-    if not earlier:
-        return []
-    return [
-        Neighbour(id_, similarity, earlier[id_].candidate.text, earlier[id_].time)
-        for id_, similarity in _nearest(batch, draft, sentence)
-        if are_comparable(draft.key, earlier[id_].key)
-    ][:NEIGHBOURS]
+    if earlier:
+        unsaved = nearest(
+            batch, sentence.features, NEIGHBOURS, lambda id_: is_eligible(id_, earlier[id_].key)
+        )
+        found += [
+            Neighbour(id_, similarity, earlier[id_].candidate.text, earlier[id_].time)
+            for id_, similarity in unsaved
+        ]
+    return found

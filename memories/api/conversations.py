@@ -33,7 +33,8 @@ def _user(request: Request) -> str | None:
 @router.get("/conversations", response=replies(reading.ConversationPage))
 def list_conversations(request: Request, query: Query[ConversationsRequest]) -> HttpResponse:
     """A user's conversations, the most recently used first."""
-    return reply(reading.list_conversations(request.auth, **query_of(request)))
+    query = ConversationsRequest.parse(**query_of(request))
+    return reply(reading.list_conversations(request.auth, **dict(query)))
 
 
 @router.get("/conversations/{id}", response=replies(reading.StoredConversation))
@@ -57,7 +58,8 @@ def append(request: Request, id: str, body: AppendRequest) -> HttpResponse:
 @router.get("/conversations/{id}/messages", response=replies(reading.MessagePage))
 def history(request: Request, id: str, query: Query[HistoryRequest]) -> HttpResponse:
     """Every original message, summarised or not."""
-    return reply(reading.history(request.auth, id, **query_of(request)))
+    query = HistoryRequest.parse(**query_of(request))
+    return reply(reading.history(request.auth, id, **dict(query)))
 
 
 @router.delete("/conversations/{id}/messages/last", response=replies(reading.StoredMessage))

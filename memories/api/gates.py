@@ -7,7 +7,8 @@ from pydantic import Field
 from memories import limits
 from memories.api.edge import Request, query_of, replies, reply
 from memories.services.base.inputs import Candidate, CompactRequest, Input, ListRequest, SelectRequest
-from memories.services.gates.evict import Compaction, compact_for
+from memories.services.gates import evict
+from memories.services.gates.evict import Compaction
 from memories.services.gates.retrieve import Selection, select_for
 from memories.services.gates.write import Remembered, RememberedBatch, remember_many
 from memories.services.store import reading
@@ -35,7 +36,8 @@ def remember(request: Request, body: Candidate) -> HttpResponse:
 @router.get("/memories", response=replies(reading.FactPage), tags=["memories"])
 def list_memories(request: Request, query: Query[ListRequest]) -> HttpResponse:
     """A user's facts, oldest first."""
-    return reply(reading.list_memories(request.auth, **query_of(request, "tag")))
+    query = ListRequest.parse(**query_of(request, "tag"))
+    return reply(reading.list_memories(request.auth, **dict(query)))
 
 
 @router.post("/memories/batch", response=replies(RememberedBatch))
@@ -48,4 +50,4 @@ def remember_batch(request: Request, body: Batch) -> HttpResponse:
 def compact(request: Request, body: CompactRequest = CompactRequest()) -> HttpResponse:  # noqa: B008
     """The evict gate: evict stale facts and flag doubtful ones."""
     Input.parse(**query_of(request))  # so that `?dry_run=true` cannot start a real run
-    return reply(compact_for(request.auth, body))
+    return reply(evict.compact(request.auth, **dict(body)))

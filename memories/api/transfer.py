@@ -77,4 +77,5 @@ def import_status(request: Request, id: UUID) -> HttpResponse:
 @router.get("/export", response=replies(None), openapi_extra={"responses": {200: {"content": DOWNLOAD}}})
 def export(request: Request, query: Query[transfer.ExportOptions]) -> StreamingHttpResponse:
     """Stream one user's data, or the whole space's."""
-    return transfer.export(request.auth, **query_of(request)).as_download()
+    options = transfer.ExportOptions.parse(**query_of(request))
+    return transfer.export(request.auth, **dict(options)).as_download()

@@ -4,14 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from uuid import UUID
 
+from memories.dashboard.queries.paging import PAGE_SIZE
 from memories.errors import NotFound
 from memories.models import Memory
 from memories.models.conversations import Capture, Conversation, Message
 from memories.services.base.access import Access
 from memories.services.conversations.history.reading import NO_SUCH_CONVERSATION, visible_conversations
 from memories.services.conversations.messages.content import readable
-
-MESSAGES_PER_PAGE = 50
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,12 @@ def find_by_pk(access: Access, pk: UUID) -> Conversation:
 
 
 def page_holding(position: int) -> int:
-    return max(position, 0) // MESSAGES_PER_PAGE + 1
+    return max(position, 0) // PAGE_SIZE + 1
 
 
 def entries(conversation: Conversation, page: int) -> list[Entry]:
-    start = (page - 1) * MESSAGES_PER_PAGE
-    messages = conversation.messages.filter(position__range=(start, start + MESSAGES_PER_PAGE - 1))
+    start = (page - 1) * PAGE_SIZE
+    messages = conversation.messages.filter(position__range=(start, start + PAGE_SIZE - 1))
     facts = defaultdict(list)
     for capture in Capture.objects.filter(message__in=messages).select_related("memory").order_by("pk"):
         facts[capture.message_id].append(capture.memory)

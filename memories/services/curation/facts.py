@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from types import EllipsisType
 from typing import Any
 from uuid import UUID
 
@@ -17,9 +19,18 @@ from memories.services.store.reading import find_memory
 from memories.services.store.snapshot import Fact, snapshot
 
 
-def update(access: Access, memory_id: UUID | str, **fields: Any) -> Fact:
-    """Change any of `pinned`, `tags`, `metadata` and `expires_at`."""
-    changes = Patch.parse(**fields)
+def update(
+    access: Access,
+    memory_id: UUID | str,
+    *,
+    pinned: bool | EllipsisType = ...,
+    tags: list[str] | EllipsisType = ...,
+    metadata: dict[str, Any] | EllipsisType = ...,
+    expires_at: datetime | str | EllipsisType | None = ...,
+) -> Fact:
+    """Only what is given changes. An `expires_at` of None removes the expiry."""
+    fields = {"pinned": pinned, "tags": tags, "metadata": metadata, "expires_at": expires_at}
+    changes = Patch.parse(**{name: value for name, value in fields.items() if value is not ...})
     with _locked(access, memory_id) as (change, memory):
         editing.patch(change, memory, changes)
     return snapshot(memory)

@@ -1,22 +1,19 @@
 """Reading facts. Nothing here asks the judge or writes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Q
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from memories.errors import InvalidInput, NotFound
+from memories.errors import NotFound
 from memories.models import Memory, Status
 from memories.services.base.access import Access
 from memories.services.base.inputs import ListRequest
+from memories.services.base.paging import page_after
 from memories.services.store.snapshot import Fact, snapshot
-
-EPOCH = datetime(1000, 1, 1, tzinfo=UTC)
-MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -51,18 +48,36 @@ def get_memory(access: Access, memory_id: UUID | str) -> Fact:
     return snapshot(find_memory(access, memory_id))
 
 
-def list_memories(access: Access, **query: Any) -> FactPage:
-    """One page of a user's facts, oldest first. The arguments are the fields of `ListRequest`."""
-    request = ListRequest.parse(**query)
-    after = after_cursor(request.cursor)
+def list_memories(
+    access: Access,
+    *,
+    user_id: str | None = None,
+    status: str = "active",
+    q: str = "",
+    tag: Sequence[str] = (),
+    key: str | None = None,
+    key_prefix: str | None = None,
+    limit: int = 50,
+    cursor: str | None = None,
+) -> FactPage:
+    """One page of a user's facts, oldest first. `ListRequest` describes the arguments."""
+    request = ListRequest.parse(
+        user_id=user_id,
+        status=status,
+        q=q,
+        tag=tag,
+        key=key,
+        key_prefix=key_prefix,
+        limit=limit,
+        cursor=cursor,
+    )
     owner = access.find_owner(request.user_id)
-    if owner is None:
-        return FactPage([], None)
-    rows = Memory.objects.filter(after, owner=owner).containing(request.q)
+    rows = Memory.objects.filter(owner=owner) if owner else Memory.objects.none()
+    rows = rows.containing(request.q)
     if request.status != "all":
         rows = rows.filter(status=request.status)
-    for tag in request.tag:
-        rows = rows.filter(tags__includes=tag)
+    for wanted in request.tag:
+        rows = rows.filter(tags__includes=wanted)
     if request.key:
         rows = rows.filter(key=request.key, key__gt="")
     if request.key_prefix:
@@ -70,24 +85,8 @@ def list_memories(access: Access, **query: Any) -> FactPage:
         rows = rows.alias(start=Left("key", len(request.key_prefix))).filter(
             start=request.key_prefix, key__gt=""
         )
-    page = list(rows.order_by("created_at", "id")[: request.limit + 1])
-    items = [snapshot(memory, owner.user_id) for memory in page[: request.limit]]
-    return FactPage(items, cursor_at(items[-1].created_at, items[-1].id) if page[request.limit :] else None)
-
-
-def cursor_at(created_at: datetime, id_: str) -> str:
-    return f"{(created_at - EPOCH) // MICROSECOND}_{id_}"
-
-
-def after_cursor(cursor: str | None) -> Q:
-    if cursor is None:
-        return Q()
-    try:
-        microseconds, id_ = cursor.split("_")
-        created_at, last_id = EPOCH + int(microseconds) * MICROSECOND, UUID(id_)
-    except (ValueError, OverflowError):
-        raise InvalidInput("cursor: must be a `next_cursor` from an earlier page.") from None
-    return Q(created_at__gte=created_at) & (Q(created_at__gt=created_at) | Q(id__gt=last_id))
+    page, next_cursor = page_after(request.cursor, rows, ("created_at", "id"), request.limit)
+    return FactPage([snapshot(memory, access.reader(request.user_id)) for memory in page], next_cursor)
 
 
 def profile(access: Access, user_id: str | None = None) -> Profile:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
-from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from pydantic import Field
@@ -16,6 +15,7 @@ from memories.models import Memory, Owner, Review
 from memories.models.conversations import Capture, Conversation
 from memories.services.base.access import Access
 from memories.services.base.inputs import Input, Name
+from memories.services.base.paging import every_page
 from memories.services.conversations.history.reading import message_snapshot
 from memories.services.store.snapshot import Fact, optional_id, snapshot
 
@@ -54,29 +54,20 @@ class Export:
         return StreamingHttpResponse(self.chunks, content_type=self.content_type, headers=headers)
 
 
-def export(access: Access, **options: object) -> Export:
-    """The options are the fields of `ExportOptions`. Rows are read as `chunks` is."""
-    request = ExportOptions.parse(**options)
+def export(access: Access, *, format: str = "jsonl", user_id: str | None = None) -> Export:
+    """Without `user_id`, the key's user or the whole space. Rows are read as `chunks` is."""
+    request = ExportOptions.parse(format=format, user_id=user_id)
     owners = Owner.objects.filter(space=access.space)
     if request.user_id or access.bound_user:
         owners = owners.filter(user_id=access.reader(request.user_id))
     elif request.format == "jev-memory" and owners.filter(active_count__gt=0)[1:].exists():
         raise InvalidInput("user_id: required, since a jev-memory file cannot tell users apart.")
     form = EXPORT_FORMATS[request.format]
-    rows = _pages(owners, "user_id", ROWS_PER_PAGE)
+    rows = every_page(owners, ["user_id"], ROWS_PER_PAGE)
     records = (record for page in rows for owner in page for record in form.records(owner))
     return Export(
         _in_chunks(form.write(records)), form.content_type, f"{access.space.name}-memories.{form.suffix}"
     )
-
-
-def _pages(rows: QuerySet[Any, Any], order: str, size: int) -> Iterator[list[Any]]:
-    """`order` names a column whose values are unique among the rows."""
-    page = list(rows.order_by(order)[:size])
-    while page:
-        yield page
-        after = {f"{order}__gt": getattr(page[-1], order)}
-        page = list(rows.filter(**after).order_by(order)[:size]) if len(page) == size else []
 
 
 def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -90,8 +81,8 @@ def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _fact_pages(owner: Owner) -> Iterator[list[Any]]:
-    return _pages(
-        Memory.objects.filter(owner=owner).values_list(*FACT_COLUMNS, named=True), "position", ROWS_PER_PAGE
+    return every_page(
+        Memory.objects.filter(owner=owner).values_list(*FACT_COLUMNS, named=True), ["position"], ROWS_PER_PAGE
     )
 
 
@@ -120,7 +111,7 @@ def _everything(owner: Owner) -> Records:
         for row in page:
             links = {"edited_into": optional_id(row.edited_into_id), "reviews": cases[row.id]}
             yield {"type": "memory", **_fields_of(snapshot(row, owner.user_id)), **links}
-    for page in _pages(owner.conversations.all(), "public_id", LARGE_ROWS_PER_PAGE):
+    for page in every_page(owner.conversations.all(), ["public_id"], LARGE_ROWS_PER_PAGE):
         for conversation in page:
             yield from _transcript(conversation, owner)
 
@@ -133,7 +124,7 @@ def _transcript(conversation: Conversation, owner: Owner) -> Records:
         **{name: getattr(conversation, name) for name in CONVERSATION_FIELDS},
         "summarized_up_to_message_id": conversation.last_summarised_id or None,
     }
-    for page in _pages(conversation.messages.all(), "position", LARGE_ROWS_PER_PAGE):
+    for page in every_page(conversation.messages.all(), ["position"], LARGE_ROWS_PER_PAGE):
         captured = defaultdict(list)
         for capture in Capture.objects.filter(message__in=page).order_by("memory__position"):
             captured[capture.message_id].append(str(capture.memory_id))

@@ -7,6 +7,7 @@ from typing import IO
 
 from memories.errors import InvalidInput, JevMemoryError, LimitExceeded
 from memories.formats import archives, reading
+from memories.formats.dates import DateOrder
 from memories.formats.reading import Document
 from memories.formats.records import Fact
 from memories.screening import find_secret
@@ -62,9 +63,21 @@ def _may_be_shown(fact: Fact) -> bool:
     return find_secret(fact.text) is None
 
 
-def import_file(access: Access, stream: IO[bytes], name: str = "", **options: object) -> ImportReport:
-    """The options are the fields of `ImportOptions`."""
-    parsed = ImportOptions.parse(**options)
+def import_file(
+    access: Access,
+    stream: IO[bytes],
+    name: str = "",
+    *,
+    user_id: str | None = None,
+    reassign: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+    date_order: DateOrder | None = None,
+) -> ImportReport:
+    """`ImportOptions` describes the keyword arguments."""
+    parsed = ImportOptions.parse(
+        user_id=user_id, reassign=reassign, force=force, dry_run=dry_run, date_order=date_order
+    )
     return import_document(access, read_file(stream, name, parsed), parsed)
 
 

@@ -1,26 +1,24 @@
 """Conversations and messages as callers see them. Nothing here writes."""
 
-import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memories.errors import InvalidInput, NotFound
+from memories import limits
+from memories.errors import NotFound
 from memories.models.conversations import Conversation, Message
 from memories.models.lookups import Rows
 from memories.models.prepared import prepared
 from memories.services.base.access import Access
 from memories.services.base.inputs import ForUser
+from memories.services.base.paging import page_after
 from memories.services.conversations.inputs import ConversationsRequest, HistoryRequest, Named, Role
 from memories.services.conversations.summaries import live_tokens
 from memories.services.conversations.suppression.retired import current_summary
 
 NO_SUCH_CONVERSATION = "No such conversation."
-BAD_CURSOR = "cursor: must be a `next_cursor` from an earlier page."
-CURSOR_TIME = "%Y%m%dT%H%M%S.%f"
 
 
 @dataclass(slots=True)
@@ -143,48 +141,37 @@ def get_conversation(access: Access, conversation_id: str, user_id: str | None =
     return conversation_snapshot(find_conversation(access, conversation_id, user_id))
 
 
-def list_conversations(access: Access, **options: Any) -> ConversationPage:
-    """One user's, the most recently used first. The options are the fields of `ConversationsRequest`."""
-    request = ConversationsRequest.parse(**options)
+def list_conversations(
+    access: Access,
+    *,
+    user_id: str | None = None,
+    archived: bool | None = None,
+    session_id: str | None = None,
+    limit: int = 100,
+    cursor: str | None = None,
+) -> ConversationPage:
+    """One user's conversations, the most recently used first."""
+    request = ConversationsRequest.parse(
+        user_id=user_id, archived=archived, session_id=session_id, limit=limit, cursor=cursor
+    )
     wanted = request.model_dump(include={"archived", "session_id"}, exclude_none=True)
-    page, cursor = newest_first(
-        conversations_of(access, request.user_id).filter(**wanted), request.cursor, request.limit
-    )
-    return ConversationPage([*map(conversation_snapshot, page)], cursor)
+    rows = conversations_of(access, request.user_id).filter(**wanted)
+    page, next_cursor = page_after(request.cursor, rows, ("-updated_at", "-id"), request.limit)
+    return ConversationPage([*map(conversation_snapshot, page)], next_cursor)
 
 
-def newest_first(
-    rows: QuerySet[Conversation], cursor: str | None, limit: int
-) -> tuple[list[Conversation], str | None]:
-    if cursor:
-        moment, pk = _read_cursor(cursor)
-        rows = rows.filter(Q(updated_at__lt=moment) | Q(id__lt=pk), updated_at__lte=moment)
-    found = list(rows.order_by("-updated_at", "-id")[: limit + 1])
-    page = found[:limit]
-    return page, f"{page[-1].updated_at:{CURSOR_TIME}}Z_{page[-1].pk.hex}" if found[limit:] else None
-
-
-def _read_cursor(cursor: str) -> tuple[datetime, UUID]:
-    moment, _, pk = cursor.partition("Z_")
-    try:
-        return datetime.strptime(moment, CURSOR_TIME).replace(tzinfo=UTC), UUID(pk)
-    except ValueError:
-        raise InvalidInput(BAD_CURSOR) from None
-
-
-def history(access: Access, conversation_id: str, **options: Any) -> MessagePage:
-    """Every original message, summarised or not. The options are the fields of `HistoryRequest`."""
-    request = HistoryRequest.parse(**options)
+def history(
+    access: Access,
+    conversation_id: str,
+    *,
+    user_id: str | None = None,
+    order: str = "asc",
+    limit: int = limits.PAGE_ITEMS,
+    cursor: str | None = None,
+) -> MessagePage:
+    """Every original message, summarised or not."""
+    request = HistoryRequest.parse(user_id=user_id, order=order, limit=limit, cursor=cursor)
     rows = find_conversation(access, conversation_id, request.user_id).messages.all()
-    beyond, order = (
-        ("position__gte", "position") if request.order == "asc" else ("position__lte", "-position")
-    )
-    if request.cursor:
-        if not re.fullmatch("[0-9]{1,9}", request.cursor):
-            raise InvalidInput(BAD_CURSOR)
-        rows = rows.filter(**{beyond: int(request.cursor)})
-    found = list(rows.order_by(order)[: request.limit + 1])
-    following = found[request.limit :]
-    return MessagePage(
-        [*map(message_snapshot, found[: request.limit])], str(following[0].position) if following else None
-    )
+    column = "position" if request.order == "asc" else "-position"
+    page, next_cursor = page_after(request.cursor, rows, [column], request.limit)
+    return MessagePage([*map(message_snapshot, page)], next_cursor)

@@ -1,9 +1,8 @@
 """The evict gate: which facts are stale?"""
 
 from dataclasses import dataclass
-from typing import Any
 
-from memories.judges.base import Usage
+from memories.judges.base import State, Usage
 from memories.models.activity import Tally
 from memories.services.base.access import Access
 from memories.services.base.inputs import CompactRequest
@@ -15,7 +14,7 @@ from memories.services.store.change import Action, Change, changing
 from memories.services.store.editing import evict_if_expired
 from memories.services.store.snapshot import Fact, snapshot
 
-__all__ = ["Compaction", "Finding", "Plan", "apply_plan", "compact", "compact_for", "survey"]
+__all__ = ["Compaction", "Finding", "Plan", "apply_plan", "compact", "survey"]
 
 # A judge that would evict more than this many facts, and more than this share, is not believed.
 BRAKE_FACTS = 10
@@ -32,12 +31,18 @@ class Compaction:
     ms: float
 
 
-def compact(access: Access, **options: Any) -> Compaction:
-    """The options are the fields of `CompactRequest`."""
-    return compact_for(access, CompactRequest.parse(**options))
-
-
-def compact_for(access: Access, request: CompactRequest) -> Compaction:
+def compact(
+    access: Access,
+    *,
+    user_id: str | None = None,
+    state: State | None = None,
+    dry_run: bool = False,
+    max_questions_per_call: int | None = None,
+) -> Compaction:
+    """Evict or flag the facts that newer ones, or `state`, supersede."""
+    request = CompactRequest.parse(
+        user_id=user_id, state=state, dry_run=dry_run, max_questions_per_call=max_questions_per_call
+    )
     stopwatch = Stopwatch()
     user_id = access.reader(request.user_id) if request.dry_run else access.writer(request.user_id)
     plan, usage = survey(access, request)

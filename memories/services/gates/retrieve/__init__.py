@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memories.conf import config
 from memories.errors import JudgeUnavailable
-from memories.judges.base import Usage
+from memories.judges.base import State, Usage
 from memories.models import Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
 from memories.search import MIN_SCORE, SHORTLIST, Query, build_query
@@ -74,9 +74,36 @@ class Selection:
     ms: float
 
 
-def select(access: Access, state: Any, **options: Any) -> Selection:
-    """The options are the fields of `SelectRequest`."""
-    return select_for(access, SelectRequest.parse(state=state, **options))
+def select(
+    access: Access,
+    state: State,
+    *,
+    user_id: str | None = None,
+    token_budget: int | None = None,
+    limit: int | None = None,
+    min_score: float | None = None,
+    tags: list[str] | None = None,
+    metadata: dict[str, Any] | None = None,
+    also_from: list[str] | None = None,
+    exhaustive: bool = False,
+    max_questions_per_call: int | None = None,
+    heading: str | None = None,
+) -> Selection:
+    """The facts that fit this turn. `SelectRequest` describes the arguments."""
+    request = SelectRequest.parse(
+        state=state,
+        user_id=user_id,
+        token_budget=token_budget,
+        limit=limit,
+        min_score=min_score,
+        tags=tags,
+        metadata=metadata,
+        also_from=also_from,
+        exhaustive=exhaustive,
+        max_questions_per_call=max_questions_per_call,
+        heading=heading,
+    )
+    return select_for(access, request)
 
 
 def select_for(access: Access, request: SelectRequest) -> Selection:

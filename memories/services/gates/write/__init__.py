@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from memories import limits
 from memories.errors import LimitExceeded
-from memories.judges.base import Usage
+from memories.judges.base import State, Usage
 from memories.models.activity import Tally
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate
@@ -28,9 +29,36 @@ class RememberedBatch:
     ms: float
 
 
-def remember(access: Access, text: str, **options: Any) -> Remembered:
-    """Offer one text. The options are the fields of `Candidate`."""
-    return remember_many(access, [Candidate.parse(text=text, **options)]).results[0]
+def remember(
+    access: Access,
+    text: str,
+    *,
+    user_id: str | None = None,
+    state: State | None = None,
+    pin: bool = False,
+    force: bool = False,
+    key: str | None = None,
+    tags: list[str] | None = None,
+    metadata: dict[str, Any] | None = None,
+    source: str | None = None,
+    occurred_at: datetime | str | None = None,
+    expires_at: datetime | str | None = None,
+) -> Remembered:
+    """Offer one text. `Candidate` describes the arguments."""
+    candidate = Candidate.parse(
+        text=text,
+        user_id=user_id,
+        state=state,
+        pin=pin,
+        force=force,
+        key=key,
+        tags=tags,
+        metadata=metadata,
+        source=source,
+        occurred_at=occurred_at,
+        expires_at=expires_at,
+    )
+    return remember_many(access, [candidate]).results[0]
 
 
 def remember_many(

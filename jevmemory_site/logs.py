@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 import traceback
-from collections import deque
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -13,12 +12,12 @@ from typing import Any
 
 import orjson
 
+from memories.buffer import Buffer
+
 OUR_LOGGERS = ("memories", "jevmemory_site")
 WRITE_EVERY_SECONDS = 0.2
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
-# Bounded, so that a reader who stalls costs log lines and never memory or a request's time.
-_requests: deque[dict[str, Any]] = deque(maxlen=10_000)
 _access = logging.getLogger("jevmemory_site.requests")
 
 
@@ -65,7 +64,7 @@ def _errors(error: BaseException | None) -> list[dict[str, Any]]:
 def note_request(endpoint: str, status: int, ms: float, space: str | None) -> None:
     """Queue the request's line. `logging` would take ten times as long, and wait for the write."""
     if _access.isEnabledFor(logging.INFO):
-        _requests.append(
+        _requests.add(
             {
                 "time": datetime.now(UTC),
                 "level": "info",
@@ -78,15 +77,15 @@ def note_request(endpoint: str, status: int, ms: float, space: str | None) -> No
         )
 
 
-def write_requests() -> None:
-    lines = []
-    with suppress(IndexError):
-        while True:
-            lines.append(orjson.dumps(_requests.popleft()).decode())
+def _write(requests: list[dict[str, Any]]) -> None:
     # A line at a time, since only a short write is safe from the other workers' writes.
     with suppress(OSError):
-        for line in lines:
-            sys.stderr.write(line + "\n")
+        for request in requests:
+            sys.stderr.write(orjson.dumps(request).decode() + "\n")
+
+
+_requests = Buffer(_write, most=10_000)
+write_requests = _requests.flush
 
 
 def keep_writing_requests() -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import httpx
 import orjson
+from httpx_sse import EventSource
 
 from memories.errors import ConfigError, InvalidInput, LLMUnavailable
 
@@ -50,13 +51,13 @@ class ChatModel:
         pieces, last, is_finished = [], dict[str, Any](), False
         deadline = time.monotonic() + 2 * ANSWER_SECONDS
         with self._post(body | {"stream_options": {"include_usage": True}}, ANSWER_SECONDS) as response:
-            for data in _events(response):
-                if data == b"[DONE]":
+            for event in EventSource(response).iter_sse():
+                if event.data == "[DONE]":
                     is_finished = True
                     break
                 if time.monotonic() > deadline:
                     raise LLMUnavailable("The chat model took too long.")
-                chunk = _parse(data)
+                chunk = _parse(event.data or "{}")
                 last |= {key: value for key, value in chunk.items() if value}
                 is_finished |= bool(_at(chunk, "choices", 0, "finish_reason"))
                 if piece := _text(_at(chunk, "choices", 0, "delta")):
@@ -107,17 +108,7 @@ def _client() -> httpx.Client:
     return httpx.Client()
 
 
-def _events(response: httpx.Response) -> Iterator[bytes]:
-    # httpx's `iter_lines` also breaks at Unicode's line separators, which JSON leaves unescaped.
-    pending = b""
-    for received in response.iter_bytes():
-        *lines, pending = (pending + received).split(b"\n")
-        yield from (line[5:].strip() for line in lines if line.startswith(b"data:"))
-    if pending.startswith(b"data:"):
-        yield pending[5:].strip()
-
-
-def _parse(data: bytes) -> dict[str, Any]:
+def _parse(data: bytes | str) -> dict[str, Any]:
     try:
         reply = orjson.loads(data)
     except orjson.JSONDecodeError:

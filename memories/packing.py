@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memories.tokens import TokenEstimator
@@ -49,10 +49,6 @@ def unline(bullet: str) -> list[str]:
     shown = bullet.removeprefix(BULLET)
     unescaped = _ESCAPE_OR_BACKSLASH.sub(lambda escape: _UNESCAPES.get(escape[0], "\\"), shown)
     return [text for text in dict.fromkeys((shown, unescaped)) if line(text) == bullet]
-
-
-def render(texts: Iterable[str], heading: str) -> str:
-    return _block([line(text) for text in texts], heading)
 
 
 def pack(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.packing import DEFAULT_HEADING, Item, line, pack, render, unline
+from memories.packing import DEFAULT_HEADING, Item, line, pack, unline
 from memories.tokens import estimate_tokens
 
 ESTIMATORS = [estimate_tokens, len, lambda text: len(text.split()), lambda text: 4 + math.ceil(len(text) / 3)]
@@ -13,6 +13,11 @@ stores = st.lists(st.tuples(texts, st.floats(0, 1), st.sampled_from([False] * 5 
     lambda rows: [Item(str(number), *row) for number, row in enumerate(rows)]
 )
 seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+def render(texts, heading):
+    pins = [Item(str(at), text, 1.0, True) for at, text in enumerate(texts)]
+    return pack(pins, budget=None, limit=None, heading=heading, estimate=estimate_tokens).prompt
 
 
 def packed(items, budget=None, limit=None, estimate=estimate_tokens):

@@ -1,19 +1,15 @@
 import hashlib
-import os
-import time
 from typing import Any
 from uuid import UUID
 
 import orjson
 from django.db import models
+from uuid_utils.compat import uuid7
 
 
 def ordered_uuid() -> UUID:
     """A version 7 UUID: led by the time, so that inserts land together in the table's indexes."""
-    milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
-    # The fraction keeps the ids of one batch in order.
-    bits = milliseconds << 80 | (nanoseconds * 4096 // 1_000_000) << 64 | int.from_bytes(os.urandom(8))
-    return UUID(int=bits & ~(0xF << 76 | 0x3 << 62) | 0x7 << 76 | 0x2 << 62)
+    return uuid7()
 
 
 def digest(text: str) -> str:

@@ -16,7 +16,7 @@ SPACE_COLUMNS = [field.attname for field in Space._meta.concrete_fields]
 
 @prepared
 def working_key(hashed: str) -> Rows:
-    """Its columns, after those of its space."""
+    """The unrevoked key with this hash: the columns of its space, and then its own."""
     return ApiKey.objects.filter(hashed=hashed, revoked_at=None).values_list(
         *(f"space__{column}" for column in SPACE_COLUMNS),
         *("name", "prefix", "user_id", "granted_users", "read_only", "rate_limit"),

@@ -17,10 +17,10 @@ from memories.management import base
 from memories.services.background.upkeep import reindex
 from memories.services.base.first_start import create_first_credentials
 from memories.services.base.runtime import get_estimator, get_judge
-from memories.services.base.waiting import ROOMS, WAITING_AT_ONCE
+from memories.services.base.waiting import LIMITS, WAITING_AT_ONCE
 
 # Threads start on demand. Calls that wait on a remote service can never take the last 32.
-THREADS_PER_WORKER = len(ROOMS) * WAITING_AT_ONCE + 32
+THREADS_PER_WORKER = len(LIMITS) * WAITING_AT_ONCE + 32
 SHUTDOWN_SECONDS = 25
 
 

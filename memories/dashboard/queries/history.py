@@ -1,4 +1,4 @@
-"""One fact's story, and the traces of selects."""
+"""One fact's history, and the traces of selects."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -87,7 +87,7 @@ def _unexpired() -> QuerySet[Trace]:
 
 
 def _selects_of(memory: Memory) -> QuerySet[Trace]:
-    """Among its user's latest selects, and the space's latest that used `also_from`."""
+    """The selects that returned the fact, among its user's latest the space's latest with `also_from`."""
     own, shared = (
         Trace.objects.filter(whose).order_by("-pk").values("pk")[:SELECTS_SEARCHED]
         for whose in (Q(owner=memory.owner_id), SHARED & Q(space=memory.space_id))

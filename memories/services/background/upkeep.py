@@ -44,7 +44,7 @@ def upkeep(job: Job | None = None) -> None:
         delete_idle(access)
     traces.prune()
     Job.objects.filter(state__in=[Job.State.DONE, Job.State.FAILED], due_at__lt=now - JOBS_KEPT).delete()
-    # Hourly, for a forgetting that a crash cut short: it makes writers wait for any long read.
+    # Finishes any forgetting that a crash cut short. Only hourly, since it can make writers wait.
     if now.minute == 0:
         leave_no_copy()
 

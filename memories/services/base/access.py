@@ -70,7 +70,7 @@ class Access:
         return user_id
 
     def narrowed_to(self, user_id: str) -> "Access":
-        """For reading one user alone."""
+        """A read-only access to this one user."""
         return Access(self.space, self.actor, self.reader(user_id), read_only=True)
 
     def visible(self, rows: Rows, user_field: str = "owner__user_id") -> Rows:
@@ -88,7 +88,7 @@ class Access:
         return next(iter(self.find_owners([user_id])), None)
 
     def find_owners(self, user_ids: Iterable[str | None]) -> list[Owner]:
-        """In the order asked."""
+        """The rows of those users that have one, in the order asked."""
         readers = [*dict.fromkeys(map(self.reader, user_ids))]
         found = {owner.user_id: owner for owner in lookups.owners_named(self.space.pk, readers)}
         return [found[user_id] for user_id in readers if user_id in found]

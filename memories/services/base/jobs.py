@@ -106,7 +106,7 @@ def run(job: Job) -> None:
     try:
         result = import_string(HANDLERS.get(job.handler, job.handler))(job)
     except Unavailable as error:
-        # Letting the claim lapse is the retry.
+        # The job stays claimed, and is taken again when the claim lapses.
         row.update(due_at=timezone.now() + RETRY_AFTER * 2 ** (job.attempts - 1), error=str(error))
     except JevMemoryError as error:
         row.update(state=State.FAILED, payload={}, error=str(error))

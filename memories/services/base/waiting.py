@@ -20,15 +20,17 @@ def release_connection() -> None:
         connection.close()
 
 
-class WaitingRoom:
+class CallLimit:
+    """How many of this process's threads may wait for one remote service."""
+
     def __init__(self, service: str, refusal: type[Unavailable]) -> None:
         self._service, self._refusal = service, refusal
-        self._seats = threading.BoundedSemaphore(WAITING_AT_ONCE)
+        self._slots = threading.BoundedSemaphore(WAITING_AT_ONCE)
 
     @contextmanager
-    def seat(self) -> Iterator[None]:
-        """Hold one for as long as the call lasts. When none is free, the call fails at once."""
-        if not self._seats.acquire(blocking=False):
+    def slot(self) -> Iterator[None]:
+        """Hold a slot for as long as the remote call lasts. When none is free, the call fails at once."""
+        if not self._slots.acquire(blocking=False):
             raise self._refusal(
                 f"{WAITING_AT_ONCE} calls are already waiting for {self._service}. Try again."
             )
@@ -36,16 +38,16 @@ class WaitingRoom:
             release_connection()
             yield
         finally:
-            self._seats.release()
+            self._slots.release()
 
 
-FOR_JUDGE = WaitingRoom("the judge", JudgeUnavailable)
-FOR_LLM = WaitingRoom("the LLM", LLMUnavailable)
-ROOMS = (FOR_JUDGE, FOR_LLM)
+FOR_JUDGE = CallLimit("the judge", JudgeUnavailable)
+FOR_LLM = CallLimit("the LLM", LLMUnavailable)
+LIMITS = (FOR_JUDGE, FOR_LLM)
 
 
 class RemoteJudge:
-    """A judge whose every call takes a seat."""
+    """A judge whose calls count against `FOR_JUDGE`."""
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
@@ -54,9 +56,9 @@ class RemoteJudge:
         self.has_second_opinion = judge.has_second_opinion
 
     def assess(self, *arguments: Any, **options: Any) -> Assessment:
-        with FOR_JUDGE.seat():
+        with FOR_JUDGE.slot():
             return self._judge.assess(*arguments, **options)
 
     def rank(self, *arguments: Any, **options: Any) -> Ranking:
-        with FOR_JUDGE.seat():
+        with FOR_JUDGE.slot():
             return self._judge.rank(*arguments, **options)

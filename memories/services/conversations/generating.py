@@ -65,13 +65,13 @@ class Generation:
         self._pending.add([turn], capturing=request.capture)
 
     def whole(self) -> Generated:
-        with waiting.FOR_LLM.seat():
+        with waiting.FOR_LLM.slot():
             completion = self._model.complete(self._messages(), temperature=self._temperature)
         return self._store(completion)
 
     def streamed(self) -> Iterator[str | Generated]:
         """Pieces of the answer as the model writes them, and then the result."""
-        with waiting.FOR_LLM.seat():
+        with waiting.FOR_LLM.slot():
             for piece in self._model.stream(self._messages(), temperature=self._temperature):
                 yield piece if isinstance(piece, str) else self._store(piece)
 

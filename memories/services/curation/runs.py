@@ -53,7 +53,7 @@ def start(access: Access, user_id: str | None, state: State | None) -> Compactio
         raise NotFound("This user has no facts to compact.")
     with transaction.atomic():
         run = CompactionRun.objects.create(space=access.space, owner=owner, actor=access.actor)
-        _hand_over(run, survey_run, **({"state": mask_secrets(request.state)[0]} if state else {}))
+        _enqueue(run, survey_run, **({"state": mask_secrets(request.state)[0]} if state else {}))
     return run
 
 
@@ -63,21 +63,21 @@ def apply(access: Access, run_id: UUID, ticked: Collection[str], *, unshown_too:
     ids = [Proposal(*row).memory_id for row in run.proposals]
     chosen = {*ticked, *(ids[MOST_SHOWN:] if unshown_too else ())}
     with transaction.atomic():
-        if not _move(run.pk, Stage.PROPOSED, Stage.APPLYING, actor=access.actor):
+        if not _advance(run.pk, Stage.PROPOSED, Stage.APPLYING, actor=access.actor):
             raise Conflict("This run has already been applied.")
-        _hand_over(run, apply_run, spared=[id_ for id_ in ids if id_ not in chosen])
+        _enqueue(run, apply_run, spared=[id_ for id_ in ids if id_ not in chosen])
 
 
 def undo_run(access: Access, run_id: UUID) -> Applied:
     if find_run(access, run_id).stage != Stage.APPLIED:
         raise Conflict("Only an applied run can be undone.")
     applied = undo(access, run_id)
-    _move(run_id, Stage.APPLIED, Stage.UNDONE)
+    _advance(run_id, Stage.APPLIED, Stage.UNDONE)
     return applied
 
 
-def _hand_over(run: CompactionRun, handler: jobs.Handler, **payload: Any) -> None:
-    """Queue a job for the run. A small one runs in this request, and comes due later only as a retry."""
+def _enqueue(run: CompactionRun, handler: jobs.Handler, **payload: Any) -> None:
+    """Queue a job for the run. A small store's runs in this request; a worker takes it only if that dies."""
     is_small = run.owner.active_count <= MOST_FACTS_IN_REQUEST
     due_at = timezone.now() + timedelta(minutes=5 if is_small else 0)
     job = jobs.enqueue(handler, owner=run.owner, due_at=due_at, run_id=str(run.pk), **payload)
@@ -86,7 +86,7 @@ def _hand_over(run: CompactionRun, handler: jobs.Handler, **payload: Any) -> Non
         transaction.on_commit(partial(jobs.run, job))
 
 
-def _move(run_id: UUID, stage: Stage, next_stage: Stage, **fields: Any) -> bool:
+def _advance(run_id: UUID, stage: Stage, next_stage: Stage, **fields: Any) -> bool:
     return bool(CompactionRun.objects.filter(pk=run_id, stage=stage).update(stage=next_stage, **fields))
 
 
@@ -99,7 +99,7 @@ def survey_run(job: Job) -> None:
     proposals = _rehearse(access, user_id, plan)
     is_braked = any(p.action == "flag" and p.score >= run.space.evict_threshold for p in proposals)
     found = {"plan": plan.model_dump_json(), "judged": len(plan.scores), "is_braked": is_braked}
-    _move(run.pk, Stage.SURVEYING, Stage.PROPOSED, **found, **_summary(proposals))
+    _advance(run.pk, Stage.SURVEYING, Stage.PROPOSED, **found, **_summary(proposals))
 
 
 def apply_run(job: Job) -> None:
@@ -113,7 +113,9 @@ def apply_run(job: Job) -> None:
     plan.positions = {id_: place for id_, place in plan.positions.items() if id_ not in left_alone}
     with changing(Access(run.space, run.actor), [run.owner.user_id], run.pk) as change:
         evicted, flagged = evict.apply_plan(change, plan, may_evict=not run.is_braked)
-        _move(run.pk, Stage.APPLYING, Stage.APPLIED, plan="", **_summary(_proposals(plan, evicted, flagged)))
+        _advance(
+            run.pk, Stage.APPLYING, Stage.APPLIED, plan="", **_summary(_proposals(plan, evicted, flagged))
+        )
 
 
 def _rehearse(access: Access, user_id: str, plan: evict.Plan) -> list[Proposal]:

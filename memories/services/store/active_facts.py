@@ -17,6 +17,8 @@ BYTES_PER_FACT = 1_000  # The Python objects of one fact, apart from its text an
 
 
 class IndexedFact(NamedTuple):
+    """An active fact, with the links that ranking needs but callers never see."""
+
     fact: Fact
     position: int
     suspected_by: str | None

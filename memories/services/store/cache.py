@@ -94,7 +94,7 @@ def _keep(key: Key, cache: UserCache, size: int) -> None:
         _caches.move_to_end(key)
         _sizes[key] = size
         excess = sum(_sizes.values()) - config().index_cache_mb * 1024 * 1024
-        # The newest always stays, however large: dropping it would mean a rebuild on every request.
+        # The cache just used always stays, however large: dropping it would mean a rebuild on every request.
         while excess > 0 and len(_caches) > 1:
             oldest, _ = _caches.popitem(last=False)
             excess -= _sizes.pop(oldest, 0)

@@ -28,6 +28,7 @@ MUTABLE_COLUMNS = tuple(
     for field in Memory._meta.concrete_fields
     if field.column and field.name not in {"id", "space", "owner", "text", "digest", "key"}
 )
+# The fields of a fact that is active and that nothing calls into question.
 AS_CURRENT: dict[str, Any] = {
     "status": Status.ACTIVE,
     "eviction_score": None,
@@ -89,7 +90,7 @@ class Change:
         return loaded
 
     def by_id(self, ids: Iterable[UUID | str]) -> dict[str, Memory]:
-        """Those of the facts that still exist."""
+        """Load these facts, leaving out any that no longer exist."""
         wanted = dict.fromkeys(UUID(str(id_)) for id_ in ids)
         for chunk in in_chunks(id_ for id_ in wanted if id_ not in self._facts):
             self.load(Memory.objects.filter(id__in=chunk))

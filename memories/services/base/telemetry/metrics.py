@@ -1,12 +1,12 @@
 """Counting API requests. Each worker counts in memory, and adds to the database every few seconds."""
 
-import threading
 from bisect import bisect_left
 from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F
 
+from memories.buffer import Buffer
 from memories.models import Space
 from memories.models.metrics import RequestCount
 
@@ -21,31 +21,26 @@ class Series(NamedTuple):
     within_ms: int
 
 
-_lock = threading.Lock()
-_unsaved: dict[Series, tuple[int, float]] = {}
-
-
 def observe(space: Space, endpoint: str, status: int, ms: float) -> None:
-    _add(Series(space.pk, endpoint, status, BOUNDS_MS[bisect_left(BUCKETS_MS, ms)]), 1, ms)
+    _buffer.add((Series(space.pk, endpoint, status, BOUNDS_MS[bisect_left(BUCKETS_MS, ms)]), 1, ms))
 
 
-def flush() -> None:
-    with _lock:
-        taken = dict(_unsaved)
-        _unsaved.clear()
+def _write(counts: list[tuple[Series, int, float]]) -> None:
+    totals: dict[Series, tuple[int, float]] = {}
+    for series, count, ms in counts:
+        earlier_count, earlier_ms = totals.get(series, (0, 0.0))
+        totals[series] = earlier_count + count, earlier_ms + ms
     try:
-        if taken:
-            _save(taken)
+        _save(totals)
     except Exception:
-        for series, (count, ms) in taken.items():
-            _add(series, count, ms)
+        # Counts outlast a database outage: they are written with the next ones.
+        for series, (count, ms) in totals.items():
+            _buffer.add((series, count, ms))
         raise
 
 
-def _add(series: Series, count: int, ms: float) -> None:
-    with _lock:
-        earlier_count, earlier_ms = _unsaved.get(series, (0, 0.0))
-        _unsaved[series] = earlier_count + count, earlier_ms + ms
+_buffer = Buffer(_write, most=100_000)
+flush = _buffer.flush
 
 
 @transaction.atomic

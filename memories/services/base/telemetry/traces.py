@@ -1,9 +1,5 @@
-"""What recent selects returned, and how much work each gate did.
+"""What recent selects returned, and how much work each gate did."""
 
-Requests only append to a queue. Each worker writes its own queue out about once a second.
-"""
-
-from collections import deque
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from time import time
@@ -14,6 +10,7 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
+from memories.buffer import Buffer
 from memories.judges.base import State, Usage
 from memories.models import Owner, Space, Tombstone
 from memories.models.activity import SHARED, CompactionRun, Tally, Trace
@@ -41,11 +38,8 @@ class Selected(NamedTuple):
     degraded: bool
 
 
-_queue: deque[tuple[Call, Selected | None]] = deque(maxlen=MOST_QUEUED)
-
-
 def count(access: Access, user_id: str | None, gate: Tally.Gate, usage: Usage, ms: float) -> None:
-    _queue.append((Call(access.space.pk, access.reader(user_id), gate, time(), usage, ms), None))
+    _buffer.add((Call(access.space.pk, access.reader(user_id), gate, time(), usage, ms), None))
 
 
 def record(
@@ -69,11 +63,11 @@ def record(
     ending = _ending(request.state)
     if is_cut := ending is not request.state:
         request = request.model_copy(update={"state": ending})
-    _queue.append((call, Selected(access.actor, owners, request, is_cut, scores, dropped, degraded)))
+    _buffer.add((call, Selected(access.actor, owners, request, is_cut, scores, dropped, degraded)))
 
 
 def _ending(state: State) -> State:
-    """Twice what is kept, so that a secret split by this cut goes in the second, after masking."""
+    """The end of a long state. It is cut again after masking, which drops any secret that this cut split."""
     most = 2 * STATE_CHARACTERS
     if isinstance(state, str):
         return state if len(state) <= most else state[-most:]
@@ -82,19 +76,17 @@ def _ending(state: State) -> State:
     return _ending(state[len(state) // 2 :]) if isinstance(state, list) and len(state) > 1 else ""
 
 
-def flush() -> None:
-    events = []
-    for _ in range(len(_queue)):
-        try:
-            events.append(_queue.popleft())
-        except IndexError:
-            break  # another thread is flushing too
-    if events:
-        _write([(call, selected, selected and _trace(call, selected)) for call, selected in events])
+def _write(events: list[tuple[Call, Selected | None]]) -> None:
+    # Masking a state is slow, so it is done before the users are locked.
+    _save([(call, selected, selected and _trace(call, selected)) for call, selected in events])
+
+
+_buffer = Buffer(_write, most=MOST_QUEUED)
+flush = _buffer.flush
 
 
 @transaction.atomic
-def _write(events: list[tuple[Call, Selected | None, Trace | None]]) -> None:
+def _save(events: list[tuple[Call, Selected | None, Trace | None]]) -> None:
     """Holds the users' locks, so a forgetting comes wholly before this or wholly after it."""
     read = [owner for _, selected, _ in events if selected for owner in selected.owners]
     involved = Owner.objects.filter(
@@ -114,7 +106,7 @@ def _write(events: list[tuple[Call, Selected | None, Trace | None]]) -> None:
     for call, selected, trace in events:
         name = (call.space_id, call.user_id)
         if name in busy or (selected and not busy.isdisjoint(map(_name, selected.owners))):
-            _queue.append((call, selected))
+            _buffer.add((call, selected))
         elif name in locked and locked[name].created_at.timestamp() <= call.time:
             calls.append((locked[name], call))
             if selected and trace and all(map(is_current, selected.owners)):

@@ -31,7 +31,7 @@ def search(owner: Owner | None, user_id: str, query: str) -> list[Recalled]:
     # Imported here so that a deployment without Mem0 doesn't pay for an HTTP client.
     from memories.services.base.mem0 import Mem0
 
-    with waiting.FOR_LLM.seat():
+    with waiting.FOR_LLM.slot():
         rows = Mem0.from_environment().search(query[-QUERY_CHARACTERS:], user_id, RESULTS)
     found = {_fingerprint(row["memory"]): _recalled(row, at) for at, row in enumerate(rows)}
     if owner is None:

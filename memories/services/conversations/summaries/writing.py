@@ -39,7 +39,7 @@ def write_summary(
     previous, quotes = current_summary(conversation), _quotes(conversation, lines)
     if with_model and quotes:
         try:
-            with waiting.FOR_LLM.seat():
+            with waiting.FOR_LLM.slot():
                 return _ask_model(previous, quotes, size)
         except JevMemoryError as error:
             logger.warning("Summarising with verbatim sentences: %s", error)

@@ -68,7 +68,7 @@ def statement_in(state: State) -> str:
 
 
 def about_state(owner: Owner, judged: Judged, state: State | None) -> Iterator[Question]:
-    """In the order that the state says things."""
+    """Questions on whether the state supersedes a fact, in the order of the state's sentences."""
     if state is None or not judged:
         return
     if len(judged) <= get_judge().whole_store_limit:
@@ -97,7 +97,7 @@ def _evicted_digests(owner: Owner, digests: list[str]) -> set[str]:
 def _nearest(
     owner: Owner, judged: Judged, features: bytes, but: str | None = None
 ) -> list[tuple[IndexedFact, float]]:
-    """As they stood when the survey began."""
+    """The closest of the facts in `judged`, each with its similarity."""
     found = nearest_facts(
         owner, features, NEIGHBOURS, lambda near: near.fact.id in judged and near.fact.id != but
     )

@@ -1,4 +1,4 @@
-"""The facts in the running for a turn, and how they stand to one another."""
+"""The facts considered for a turn, and which of them supersede or restate others."""
 
 from dataclasses import dataclass
 from datetime import datetime

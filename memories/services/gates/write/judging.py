@@ -118,7 +118,7 @@ def _judgement(space: Space, text: str, score: float | None) -> Grounds:
 
 
 def _questions_for(drafts: list[Draft]) -> dict[int, list[Question]]:
-    """For one user's drafts, by their `id()`. Each also meets the drafts before it in the batch."""
+    """The questions on one user's drafts, by `id(draft)`. Earlier drafts count as neighbours too."""
     questions: dict[int, list[Question]] = {}
     batch, earlier = Index(), dict[str, Draft]()
     for draft in drafts:

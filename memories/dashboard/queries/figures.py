@@ -1,21 +1,18 @@
 """The overview's numbers. Each comes from an index or from a small table, never from reading every fact."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
 from math import inf
 from typing import Any, NamedTuple
 
-from django.core.exceptions import EmptyResultSet
-from django.db import connection
-from django.db.models import Count, Sum
+from django.db.models import Count, Sum, Value
 from django.utils import timezone
 
 from memories.dashboard.queries.browsing import SCORES, start_of
 from memories.dashboard.queries.focus import Focus
-from memories.models import Memory, Status, Verdict
+from memories.models import Status, Verdict
 from memories.models.activity import Tally, Trace
 from memories.models.memory import MemoryQuerySet
 from memories.services.base.telemetry.tallies import TOTALS
@@ -72,21 +69,15 @@ def histogram(focus: Focus, score: str) -> list[Counter[str]]:
 
 def _counts(rows: MemoryQuerySet, field: str, edges: list[Any]) -> list[Counter[str]]:
     """Count each range of an index, in one query. Grouping by a formula instead would sort every row."""
-    ranged = rows.filter(status__in=Status.values).filter(**{f"{field}__gte": edges[0]})
-    ranged = ranged.filter(**{f"{field}__lt": edges[1]})
-    column: Any = Memory._meta.get_field(field)
-    prepared = [column.get_db_prep_value(edge, connection) for edge in edges]
-    counts = [Counter[str]() for _ in edges[1:]]
-    # The ORM takes longer to build each range's query than the database takes to run it. So the first is
-    # compiled once, and repeated with its last two parameters, the range's ends, replaced.
-    with suppress(EmptyResultSet), connection.cursor() as cursor:
-        sql, params = ranged.values_list("status").annotate(count=Count("*")).query.sql_with_params()
-        cursor.execute(
-            " UNION ALL ".join(f"SELECT {place}, * FROM ({sql}) AS part" for place in range(len(counts))),
-            [value for ends in pairwise(prepared) for value in (*params[:-2], *ends)],
-        )
-        for place, status, count in cursor.fetchall():
-            counts[place][status] = count
+    ranges = [
+        rows.filter(status__in=Status.values, **{f"{field}__gte": low, f"{field}__lt": high})
+        .values_list("status")
+        .annotate(count=Count("*"), place=Value(place))
+        for place, (low, high) in enumerate(pairwise(edges))
+    ]
+    counts = [Counter[str]() for _ in ranges]
+    for status, count, place in ranges[0].union(*ranges[1:], all=True):
+        counts[place][status] = count
     return counts
 
 

@@ -31,13 +31,15 @@ class Conversation(models.Model):
 
     summary = models.TextField(blank=True)
     summary_writer = models.CharField(max_length=200, blank=True, help_text="A model, or how else it came.")
-    summary_revision = models.BigIntegerField(default=0, help_text="Its user's, when it was written.")
+    summary_revision = models.BigIntegerField(
+        default=0, help_text="The user's revision when the summary was written."
+    )
     summarised_count = models.IntegerField(default=0, help_text="The summary covers this many messages.")
     summarised_tokens = models.BigIntegerField(default=0)
     last_summarised_id = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
 
-    revision = models.BigIntegerField(default=0, help_text="Moves with every change.")
-    removals = models.BigIntegerField(default=0, help_text="Moves when text is taken out.")
+    revision = models.BigIntegerField(default=0, help_text="Goes up with every change to the conversation.")
+    removals = models.BigIntegerField(default=0, help_text="Goes up whenever text is removed from it.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField("last activity", default=timezone.now)
 

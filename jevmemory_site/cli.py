@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -22,6 +23,9 @@ COMMANDS = {
     "evaluate": "Score the judge on your own labelled cases",
 }
 ACCOUNT_COMMANDS = {"createsuperuser": "Add an operator", "changepassword": "Reset an operator's password"}
+# The other commands work on what is stored, so for them a missing database means a wrong setting.
+CREATE_THE_DATABASE = {"serve", "key create", "remember", "import", "restore", "loop", "createsuperuser"}
+NEED_NO_DATABASE = {"judge"}
 
 
 def usage() -> str:
@@ -44,13 +48,18 @@ def main() -> None:
     # Requests and workers are the parallelism. Spinning maths threads would only fight them for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.umask(0o077)
+    # On Windows, pipes and files default to a code page that lacks most of the world's letters.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     # Python's last collections would walk every loaded module and index, for an eighth of a command's time.
     atexit.register(gc.freeze)
 
     from django.core.management import execute_from_command_line
 
-    if arguments[0] in COMMANDS | ACCOUNT_COMMANDS and not {"--help", "-h"} & set(arguments):
+    needs_database = arguments[0] in (COMMANDS | ACCOUNT_COMMANDS).keys() - NEED_NO_DATABASE
+    if needs_database and not {"--help", "-h"} & set(arguments):
         from jevmemory_site.schema import migrate_if_needed
 
-        migrate_if_needed()
+        migrate_if_needed(may_create=bool({arguments[0], " ".join(arguments[:2])} & CREATE_THE_DATABASE))
     return execute_from_command_line(["jevmemory", *arguments])

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -76,6 +77,63 @@ def test_backup_refuses_a_place_it_cannot_use(transactional_db, tmp_path):
         with pytest.raises((InvalidInput, StorageError)):
             back_up(path)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_database_never_replaces_a_backup_that_holds_facts(agent, tmp_path):
+    back_up(tmp_path / "b")
+    back_up(tmp_path / "b")
+    agent.store("Keeps bees")
+    back_up(tmp_path / "b")
+    good = (tmp_path / "b").read_bytes()
+    ok(agent.post("/erase", user_id="ilse"))
+
+    with pytest.raises(Conflict, match="holds no facts"):
+        back_up(tmp_path / "b")
+
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [good]
+
+
+@pytest.mark.parametrize(
+    "command", ["backup b", "export b", "key list", "memory stats", "select tea --user ilse"]
+)
+def test_a_command_that_reads_creates_no_database(tmp_path, command):
+    (tmp_path / "b").write_text("Last night's")
+
+    done = Server(tmp_path / "mistyped").run(*command.split(), cwd=tmp_path)
+
+    assert done.returncode == 1 and "no jevmemory database" in done.stderr
+    assert (tmp_path / "b").read_text() == "Last night's"
+    assert not list(tmp_path.rglob("*.sqlite3*"))
+
+
+def test_backup_leaves_an_empty_postgresql_database_empty(postgres, tmp_path):
+    mistaken = Server(tmp_path / "home", env={"DATABASE_URL": postgres.new_database()})
+
+    assert "no jevmemory database" in mistaken.run("backup", tmp_path / "b").stderr
+    assert mistaken.query("SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
+
+
+def test_the_backup_is_flushed_through_a_writable_descriptor_as_windows_requires(
+    transactional_db, tmp_path, monkeypatch
+):
+    flushed = []
+
+    def fsync(descriptor):
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            flushed.append(os.write(descriptor, b""))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    back_up(tmp_path / "b")
+
+    assert flushed == [0]
+
+
+def test_commands_read_and_print_any_letter_under_a_windows_code_page(tmp_path):
+    shell = Server(tmp_path / "home", env={"PYTHONIOENCODING": "cp1252"})
+
+    stored = shell.run("remember", "-", "--user", "ilse", "--pin", "--json", input="I live in Łódź.")
+
+    assert json.loads(succeeds(stored))["memory"]["text"] == "I live in Łódź."
 
 
 def test_the_databases_of_released_versions_still_open(tmp_path):

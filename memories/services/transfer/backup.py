@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +19,8 @@ from django.db.models import Model
 from django.db.utils import load_backend
 
 from memories.errors import Conflict, InvalidInput, StorageError
-from memories.models import ApiKey, Owner
+from memories.models import ApiKey, Memory, Owner
+from memories.models.conversations import Conversation
 
 LIVE, FILE = DEFAULT_DB_ALIAS, "memories-backup"
 ROWS_PER_STEP = 2_000
@@ -38,9 +39,16 @@ def back_up(path: Path) -> None:
             _copy(LIVE, FILE)
             # One file, with no write-ahead log beside it.
             connections[FILE].connection.execute("PRAGMA journal_mode = DELETE")
-        _sync(draft)
+        if not _holds_memories(draft) and _holds_memories(path):
+            raise Conflict(
+                f"This database holds no facts or conversations, and {path} does. Check JEVMEMORY_HOME "
+                "and DATABASE_URL. If they are right, delete that file or choose another name."
+            )
+        # Windows flushes only a file that is open for writing, and cannot open a folder.
+        _sync(draft, os.O_RDWR)
         draft.replace(path)
-        _sync(path.parent)
+        if os.name == "posix":
+            _sync(path.parent, os.O_RDONLY)
 
 
 def restore(path: Path) -> None:
@@ -86,6 +94,17 @@ def _opened(path: Path) -> Iterator[None]:
         del connections[FILE]
 
 
+def _holds_memories(path: Path) -> bool:
+    """False too for a file that is missing or is no backup."""
+    query = " UNION ALL ".join(f"SELECT 1 FROM {model._meta.db_table}" for model in (Memory, Conversation))
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True)) as file,
+    ):
+        return file.execute(query).fetchone() is not None
+    return False
+
+
 def _check_file() -> None:
     loader = MigrationLoader(connections[FILE])
     ours = {migration for migration in loader.applied_migrations if migration[0] == Owner._meta.app_label}
@@ -125,8 +144,8 @@ def _copy_rows(model: type[Model], source: str, target: str) -> None:
         model._base_manager.using(target).bulk_create(step)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
     try:
         os.fsync(descriptor)
     finally:

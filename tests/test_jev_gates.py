@@ -256,10 +256,10 @@ def test_judge_check_reports_a_working_judge_and_always_calls_it(jev, capsys):
     call_command("judge", "check")
 
     printed = capsys.readouterr().out
-    assert "jev:typesafe-ai/jev" in printed
+    assert "jev:jev-1.14.0" in printed
     assert "2 calls, 200 tokens in, 20 out" in printed
     jev.always = Reply(401)
-    with pytest.raises(CommandError, match="AI_GATEWAY_API_KEY was refused"):
+    with pytest.raises(CommandError, match="TYPESAFE_API_KEY was refused"):
         call_command("judge", "check")
 
 

@@ -15,6 +15,7 @@ from tests.support.jev_server import JevServer, Reply
 TOO_LONG = Reply(400, {"detail": {"error_type": "max_tokens_exceeded"}})
 GATEWAY = "https://ai-gateway.vercel.sh/typesafe/v1/systemone"
 TYPESAFE = "https://api.typesafe.ai/v1/systemone"
+OPENROUTER = "https://openrouter.ai/api"
 MOVE = Pair("I live in Leeds", "I moved to Porto")
 
 
@@ -51,13 +52,23 @@ def rank(judge, state, texts, **options):
             },
             (TYPESAFE, "c"),
         ),
+        ({"TYPESAFE_API_KEY": "c", "TYPESAFE_BASE_URL": OPENROUTER}, (f"{OPENROUTER}/v1/systemone", "c")),
+        (
+            {"TYPESAFE_API_KEY": "c", "TYPESAFE_BASE_URL": GATEWAY.removesuffix("v1/systemone")},
+            (GATEWAY, "c"),
+        ),
+        ({"AI_GATEWAY_API_KEY": "a", "TYPESAFE_BASE_URL": OPENROUTER}, (GATEWAY, "a")),
+        (
+            {"VERCEL_OIDC_TOKEN": "b", "TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": OPENROUTER},
+            (f"{OPENROUTER}/v1/systemone", "c"),
+        ),
     ],
 )
 def test_each_credential_is_addressed_to_its_own_host(environ, expected):
     endpoint = Endpoint.from_environment(environ)
 
     assert (endpoint.url, endpoint.credential) == expected
-    assert endpoint.model == {GATEWAY: "typesafe-ai/jev", TYPESAFE: "jev-1.14.0"}[endpoint.url]
+    assert endpoint.model == ("typesafe-ai/jev" if endpoint.url == GATEWAY else "jev-1.14.0")
     assert environ[credential_variable(environ)].strip() == endpoint.credential
 
 
@@ -69,6 +80,18 @@ def test_each_credential_is_addressed_to_its_own_host(environ, expected):
         ({"TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": "localhost:9000"}, "JEVMEMORY_JEV_URL"),
         ({"TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": "http://localhost:90000"}, "JEVMEMORY_JEV_URL"),
         ({"TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": "http://me:pw@localhost"}, "JEVMEMORY_JEV_URL"),
+        ({"TYPESAFE_API_KEY": "c", "TYPESAFE_BASE_URL": "localhost:9000"}, "TYPESAFE_BASE_URL must"),
+        ({"VERCEL_OIDC_TOKEN": "b", "JEVMEMORY_JEV_URL": OPENROUTER}, "VERCEL_OIDC_TOKEN is for"),
+        ({"AI_GATEWAY_API_KEY": "a", "JEVMEMORY_JEV_URL": "http://ai-gateway.vercel.sh"}, "KEY is for"),
+        ({"TYPESAFE_API_KEY": "c", "JEVMEMORY_JEV_URL": "https://ai-gateway.vercel.sh"}, "KEY is for"),
+        (
+            {
+                "TYPESAFE_API_KEY": "c",
+                "TYPESAFE_BASE_URL": OPENROUTER,
+                "JEVMEMORY_JEV_URL": "http://localhost",
+            },
+            "TYPESAFE_API_KEY is for",
+        ),
     ],
 )
 def test_a_bad_configuration_names_its_variables(environ, named):
@@ -85,7 +108,7 @@ def test_durability_and_relations_share_one_call(jev, judge):
     assert assessment.durabilities == [0.9]
     assert assessment.relations == [Relation(0.8, 0.3), Relation(0.1, 0.3)]
     assert assessment.usage == Usage(100, 10, 110, calls=1)
-    assert judge.name == "jev:typesafe-ai/jev"
+    assert judge.name == "jev:jev-1.14.0"
 
 
 def test_a_pair_refers_to_the_state_instead_of_repeating_it(jev, judge):

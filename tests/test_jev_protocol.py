@@ -125,7 +125,7 @@ def test_retries_follow_the_setting(jev, retries):
 def test_an_error_names_the_variable_and_the_request_but_not_the_credential(jev):
     jev.always = Reply(401, {"detail": "Bad key loopback-key"}, headers={"x-typesafe-request-id": "req_81"})
 
-    with pytest.raises(JudgeUnavailable, match=r"AI_GATEWAY_API_KEY.*req_81") as raised:
+    with pytest.raises(JudgeUnavailable, match=r"TYPESAFE_API_KEY.*req_81") as raised:
         ask(jev.environ)
     assert "loopback-key" not in str(raised.value)
 

@@ -90,7 +90,7 @@ class JevServer:
 
     @property
     def environ(self):
-        return {"JEVMEMORY_JUDGE": "jev", "JEVMEMORY_JEV_URL": self.url, "AI_GATEWAY_API_KEY": "loopback-key"}
+        return {"JEVMEMORY_JUDGE": "jev", "JEVMEMORY_JEV_URL": self.url, "TYPESAFE_API_KEY": "loopback-key"}
 
     def reply_to(self, request):
         with self._lock:

@@ -4,21 +4,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from pydantic import HttpUrl, ValidationError
 
 from memories.errors import ConfigError
 
-
-class Provider(NamedTuple):
-    base_url: str
-    model: str
-
-
-GATEWAY = Provider("https://ai-gateway.vercel.sh/typesafe", "typesafe-ai/jev")
-TYPESAFE = Provider("https://api.typesafe.ai", "jev-1.14.0")
-PROVIDERS = {"AI_GATEWAY_API_KEY": GATEWAY, "VERCEL_OIDC_TOKEN": GATEWAY, "TYPESAFE_API_KEY": TYPESAFE}
+GATEWAY_URL, GATEWAY_MODEL = "https://ai-gateway.vercel.sh/typesafe", "typesafe-ai/jev"
+TYPESAFE_URL, TYPESAFE_MODEL = "https://api.typesafe.ai", "jev-1.14.0"
+CREDENTIAL_VARIABLES = ("AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN", "TYPESAFE_API_KEY")
 
 
 @dataclass(frozen=True)
@@ -30,35 +23,59 @@ class Endpoint:
 
     @classmethod
     def from_environment(cls, environ: Mapping[str, str]) -> "Endpoint":
-        variable = credential_variable(environ)
-        if variable is None:
-            raise ConfigError(
-                "The Jev judge needs a credential. Set AI_GATEWAY_API_KEY or VERCEL_OIDC_TOKEN for the "
-                "Vercel AI Gateway, or TYPESAFE_API_KEY for TypeSafe. JEVMEMORY_JUDGE=local needs none."
-            )
-        credential, provider = environ[variable].strip(), PROVIDERS[variable]
+        variable, base_url = _credential_and_url(environ)
+        credential = environ[variable].strip()
         if not re.fullmatch(r"[!-~]+", credential):
             raise ConfigError(f"{variable} holds a space or a character that a credential cannot have.")
-        base_url = _checked(_chosen_url(environ) or provider.base_url)
-        model = environ.get("JEVMEMORY_JEV_MODEL", "").strip() or provider.model
+        default_model = GATEWAY_MODEL if _same_server(base_url, GATEWAY_URL) else TYPESAFE_MODEL
+        model = environ.get("JEVMEMORY_JEV_MODEL", "").strip() or default_model
         return cls(f"{base_url}/v1/systemone", model, variable, credential)
 
 
 def credential_variable(environ: Mapping[str, str]) -> str | None:
     """The name of the variable whose credential would be used."""
-    present = [name for name in PROVIDERS if environ.get(name, "").strip()]
-    # A URL that names one provider should not be sent the other's credential.
-    for_that_url = [name for name in present if PROVIDERS[name].base_url == _chosen_url(environ)]
-    return next(iter(for_that_url or present), None)
+    with suppress(ConfigError):
+        return _credential_and_url(environ)[0]
+    return None
 
 
-def _checked(base_url: str) -> str:
+def _credential_and_url(environ: Mapping[str, str]) -> tuple[str, str]:
+    present = [name for name in CREDENTIAL_VARIABLES if environ.get(name, "").strip()]
+    if not present:
+        raise ConfigError(
+            "The Jev judge needs a credential. Set AI_GATEWAY_API_KEY or VERCEL_OIDC_TOKEN for the "
+            "Vercel AI Gateway, or TYPESAFE_API_KEY for TypeSafe. JEVMEMORY_JUDGE=local needs none."
+        )
+    chosen_url = _base_url(environ, "JEVMEMORY_JEV_URL")
+    for variable in present:
+        own_url = _url_of_credential(variable, environ, chosen_url)
+        if chosen_url is None or _same_server(chosen_url, own_url):
+            return variable, chosen_url or own_url
+    raise ConfigError(
+        f"JEVMEMORY_JEV_URL names another server than the one that {' or '.join(present)} is for. The Vercel "
+        "AI Gateway takes AI_GATEWAY_API_KEY or VERCEL_OIDC_TOKEN. Any other server takes TYPESAFE_API_KEY, "
+        "unless TYPESAFE_BASE_URL ties that key to a different one."
+    )
+
+
+def _url_of_credential(variable: str, environ: Mapping[str, str], chosen_url: str | None) -> str:
+    if variable != "TYPESAFE_API_KEY":
+        return GATEWAY_URL
+    # TypeSafe's SDK sends this key to TYPESAFE_BASE_URL, so with that set it may be another company's key.
+    if sdk_url := _base_url(environ, "TYPESAFE_BASE_URL"):
+        return sdk_url
+    return chosen_url if chosen_url and not _same_server(chosen_url, GATEWAY_URL) else TYPESAFE_URL
+
+
+def _same_server(first: str, second: str) -> bool:
+    return len({(url.scheme, url.host, url.port) for url in map(HttpUrl, (first, second))}) == 1
+
+
+def _base_url(environ: Mapping[str, str], variable: str) -> str | None:
+    if not (value := environ.get(variable, "").strip()):
+        return None
     with suppress(ValidationError):
-        url = HttpUrl(base_url)
+        url = HttpUrl(value)
         if (url.username, url.password, url.query, url.fragment) == (None,) * 4:
             return str(url).rstrip("/")
-    raise ConfigError("JEVMEMORY_JEV_URL must be an http or https base URL, with no login or query.")
-
-
-def _chosen_url(environ: Mapping[str, str]) -> str:
-    return environ.get("JEVMEMORY_JEV_URL", "").strip().rstrip("/")
+    raise ConfigError(f"{variable} must be an http or https base URL, with no login or query.")

@@ -1,6 +1,7 @@
 """Stated limits. Each is refused quickly, with an error that names it."""
 
 FACT_CHARACTERS = 8_000
+LEAD_IN_CHARACTERS = 2_000
 METADATA_BYTES = 16 * 1024
 JSON_DEPTH = 32
 STATE_BYTES = 1024 * 1024

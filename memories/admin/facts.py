@@ -68,6 +68,7 @@ class MemoryAdmin(ScopedAdmin):
     inlines = [VerdictInline]
     fields = [
         *("text", "space", "owner", "status", "pinned", "key", "tags", "metadata", "source", "durability"),
+        *("lead_in", "speaker", "kind", "scope"),
         *("eviction_score", "review", "superseded_by"),
         *("occurred_at", "expires_at", "created_at", "updated_at"),
     ]

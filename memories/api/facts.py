@@ -5,10 +5,10 @@ from ninja import Query, Router
 
 from memories.api.edge import Request, query_of, replies, reply
 from memories.services import forgetting
-from memories.services.base.inputs import ForUser, Patch, Replacement
+from memories.services.base.inputs import ForUser, PageRequest, Patch, Replacement
 from memories.services.curation import facts
 from memories.services.curation.stats import Stats, stats
-from memories.services.store import reading
+from memories.services.store import reading, users
 from memories.services.store.snapshot import Fact
 
 router = Router(tags=["memories"])
@@ -28,7 +28,7 @@ def get_memory(request: Request, id: str) -> HttpResponse:
 
 @router.patch("/memories/{id}", response=replies(Fact))
 def update_memory(request: Request, id: str, body: Patch) -> HttpResponse:
-    """Pin, tag or set an expiry. The text never changes."""
+    """Pin, tag, or set a kind or an expiry. The text never changes."""
     return reply(facts.update(request.auth, id, **body.model_dump(exclude_unset=True)))
 
 
@@ -61,6 +61,12 @@ def erase(request: Request, body: ForUser) -> HttpResponse:
 def profile(request: Request, query: Query[ForUser]) -> HttpResponse:
     """The user's keyed facts and pins."""
     return reply(reading.profile(request.auth, ForUser.parse(**query_of(request)).user_id))
+
+
+@router.get("/users", response=replies(users.UserPage))
+def list_users(request: Request, query: Query[PageRequest]) -> HttpResponse:
+    """The users that the key can see, with counts."""
+    return reply(users.list_users(request.auth, **dict(PageRequest.parse(**query_of(request)))))
 
 
 @router.get("/stats", response=replies(Stats))

@@ -1,7 +1,7 @@
 """Dates as programs and spreadsheets write them. A time without an offset is in UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Literal
 
 from dateutil import parser
@@ -32,7 +32,11 @@ def parse_date(value: object, order: DateOrder | None, where: str) -> datetime:
         if not isinstance(value, str) or len(value) > LONGEST_DATE:
             raise ValueError("not a date")
         moment = _from_text(value.strip(), order, where)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return (
+            moment.astimezone(timezone(offset))
+            if (offset := moment.utcoffset())
+            else moment.replace(tzinfo=UTC)
+        )
     except ArithmeticError as error:
         raise ValueError("out of range") from error
 

@@ -66,6 +66,8 @@ def _fact(row: Row) -> Fact:
         durability=row.number("durability"),
         eviction_score=row.number("eviction_score"),
         edited_into=row.string("edited_into"),
+        for_every_reply=row.flag("for_every_reply") if row.has("for_every_reply") else None,
+        is_dated=row.flag("is_dated") if row.has("is_dated") else None,
         reviews=tuple(row.array("reviews")),
         judged=True,
     )
@@ -81,6 +83,7 @@ def _conversation(row: Row) -> Transcript:
         id=conversation_id,
         user_id=row.string("user_id"),
         session_id=row.string("session_id"),
+        scope=row.string("scope"),
         title=row.string("title"),
         metadata=row.mapping("metadata"),
         token_threshold=None if threshold is None else int(threshold),

@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any
 
 EXPORT_FORMAT = "jevmemory"
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 STATUSES = ("active", "evicted", "rejected")
+KINDS = ("fact", "rule", "safety", "event")
 
 
 class Unreadable(Exception):
@@ -30,6 +31,12 @@ class Fact:
     expires_at: datetime | None = None
     created_at: datetime | None = None
     updated_at: datetime | None = None
+    lead_in: str | None = None
+    speaker: str | None = None
+    kind: str | None = None
+    scope: str | None = None  # when it is None, but not when it is empty, the metadata may name one
+    for_every_reply: bool | None = None
+    is_dated: bool | None = None
     durability: float | None = None
     eviction_score: float | None = None
     edited_into: str | None = None
@@ -46,6 +53,7 @@ class Transcript:
     id: str
     user_id: str | None = None
     session_id: str | None = None
+    scope: str | None = None
     title: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     token_threshold: int | None = None

@@ -14,7 +14,7 @@ from typing import Any
 
 from memories import limits
 from memories.formats.dates import DateOrder, parse_date
-from memories.formats.records import STATUSES, Fact, Record, Skipped, Unreadable
+from memories.formats.records import KINDS, STATUSES, Fact, Record, Skipped, Unreadable
 
 TEXT_FIELDS = ("text", "memory", "content", "fact")
 OWNER_FIELDS = ("user_id", "user", "owner")
@@ -173,6 +173,11 @@ def read_fact(row: Row) -> Fact:
         expires_at=row.date(*EXPIRY_FIELDS) or _end_of_last_day(row),
         created_at=row.date(*CREATED_FIELDS),
         updated_at=row.date("updated_at"),
+        lead_in=row.string("lead_in"),
+        speaker=row.string("speaker"),
+        # Other products have kinds of their own, and then the judge gives ours.
+        kind=kind if (kind := plain(str(row.get("kind")))) in KINDS else None,
+        scope=row.string("scope") or ("" if row.has("scope") else None),
     )
 
 

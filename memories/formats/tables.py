@@ -21,7 +21,7 @@ OTHER_COLUMNS = frozenset(
     plain(name)
     for name in (
         *("id", "key", "metadata", "source", "status", "state", "updated_at"),
-        *("superseded_by", "replaced_by", "expiration_date"),
+        *("superseded_by", "replaced_by", "expiration_date", "lead_in", "speaker", "kind", "scope"),
         *(rows.OWNER_FIELDS + rows.PIN_FIELDS + rows.TAG_FIELDS),
         *(rows.CREATED_FIELDS + rows.OCCURRED_FIELDS + rows.EXPIRY_FIELDS),
     )
@@ -29,9 +29,10 @@ OTHER_COLUMNS = frozenset(
 KNOWN_COLUMNS = TEXT_COLUMNS | OTHER_COLUMNS
 EXPORT_COLUMNS = (
     *("id", "text", "user_id", "status", "pinned", "key", "tags", "metadata", "source", "superseded_by"),
-    *("occurred_at", "expires_at", "created_at", "updated_at"),
+    *("occurred_at", "expires_at", "created_at", "updated_at", "lead_in", "speaker", "kind", "scope"),
 )
-EXPORT_HEADER = ",".join(f'"{name}"' for name in EXPORT_COLUMNS)
+# Every release's export starts with these columns.
+EXPORT_HEADER = ",".join(f'"{name}"' for name in EXPORT_COLUMNS[:14])
 MARKDOWN_STARTS = ("|", "# ", "##", "- ", "* ")
 NO_TEXT_COLUMN = f"The table needs a header row with a column named one of: {', '.join(rows.TEXT_FIELDS)}."
 # Apostrophes already in front count too, so that taking one off always undoes the guard.
@@ -91,7 +92,7 @@ def find_header(text: str, *, named_as_table: bool) -> Header | None:
 def _as_header(line: str, number: int, separator: str) -> Header:
     columns = [plain(name) for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     spaced = line.count(f"{separator} ") == line.count(separator) > 0
-    return Header(number, separator, columns, spaced, line.rstrip() == EXPORT_HEADER)
+    return Header(number, separator, columns, spaced, line.startswith(EXPORT_HEADER))
 
 
 def _has_rows_like_it(header: Header, below: list[str]) -> bool:

@@ -11,6 +11,7 @@ import orjson
 from memories.formats.dates import UNIX_EPOCH
 from memories.formats.records import EXPORT_FORMAT, EXPORT_VERSION
 from memories.formats.tables import EXPORT_COLUMNS, guard_formula
+from memories.quotations import with_lead_in
 
 
 def write_jsonl(records: Iterable[dict[str, Any]]) -> Iterator[bytes]:
@@ -26,7 +27,7 @@ def write_jev_memory(facts: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     for number, fact in enumerate(facts):
         record = {
             "id": fact["id"],
-            "text": fact["text"],
+            "text": with_lead_in(fact["lead_in"], fact["text"]),
             "createdAt": _milliseconds(fact["created_at"]),
             "updatedAt": _milliseconds(fact["updated_at"]),
             "pinned": fact["pinned"],

@@ -1,6 +1,6 @@
 from memories.models import activity, conversations, metrics
 from memories.models.jobs import Job
-from memories.models.memory import Features, Memory, Status, Tombstone
+from memories.models.memory import Features, Kind, Memory, Status, Tombstone
 from memories.models.spaces import ApiKey, Membership, Owner, Space
 from memories.models.verdicts import Correction, Review, Verdict
 
@@ -9,6 +9,7 @@ __all__ = [
     "Correction",
     "Features",
     "Job",
+    "Kind",
     "Membership",
     "Memory",
     "Owner",

@@ -1,11 +1,13 @@
 """Conversations, their messages, and what recall and capture derive from them."""
 
+from datetime import datetime
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from memories import limits
-from memories.models.fields import JSONField, ordered_uuid
+from memories.models.fields import JSONField, at_offset, ordered_uuid
 from memories.models.memory import Memory
 from memories.models.spaces import Owner, Space
 
@@ -20,6 +22,7 @@ class Conversation(models.Model):
     owner = models.ForeignKey(Owner, models.CASCADE, related_name="conversations", db_index=False)
     public_id = models.CharField("conversation id", max_length=limits.NAME_CHARACTERS)
     session_id = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
+    scope = models.CharField(max_length=limits.KEY_CHARACTERS, blank=True)
     title = models.TextField(blank=True)
     metadata = JSONField(default=dict, blank=True)
     token_threshold = models.PositiveIntegerField(null=True, blank=True, help_text="Empty: the space's.")
@@ -77,6 +80,7 @@ class Message(models.Model):
     tool_call_id = models.TextField(blank=True)
     metadata = JSONField(default=dict, blank=True)
     timestamp = models.DateTimeField()
+    utc_offset = models.SmallIntegerField(default=0, help_text="Of the speaker's clock, in minutes.")
     tokens = models.IntegerField()
     masked = models.IntegerField(default=0, help_text="How many credentials were masked in it.")
     withheld = JSONField(
@@ -91,6 +95,11 @@ class Message(models.Model):
 
     def __str__(self) -> str:
         return f"Message {self.pk}"
+
+    @property
+    def local_timestamp(self) -> datetime:
+        """By the speaker's clock. Like `timestamp`, it is None until a message without one is stored."""
+        return self.timestamp and at_offset(self.timestamp, self.utc_offset)
 
 
 class Passage(models.Model):

@@ -1,4 +1,5 @@
 import hashlib
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +15,17 @@ def ordered_uuid() -> UUID:
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def split_offset(moment: datetime | None) -> tuple[datetime | None, int]:
+    """The time in UTC, and its offset in minutes, which a database's time column does not keep."""
+    if moment is None:
+        return None, 0
+    return moment.astimezone(UTC), int((moment.utcoffset() or timedelta()) / timedelta(minutes=1))
+
+
+def at_offset(moment: datetime, minutes: int) -> datetime:
+    return moment.astimezone(timezone(timedelta(minutes=minutes)))
 
 
 class JSONField(models.JSONField):

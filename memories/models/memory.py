@@ -7,13 +7,27 @@ from django.utils import timezone
 
 from memories import limits
 from memories.models.fields import JSONField, ordered_uuid
+from memories.models.identity import Group
 from memories.models.spaces import Owner, Space
+from memories.quotations import with_lead_in
 
 
 class Status(models.TextChoices):
     ACTIVE = "active"
     EVICTED = "evicted"
     REJECTED = "rejected"
+
+
+class Kind(models.TextChoices):
+    FACT = "fact"
+    RULE = "rule"
+    SAFETY = "safety"
+    EVENT = "event"
+
+
+def kind_fields(kind: str | None) -> dict[str, Any]:
+    """What follows from a kind that a caller or an operator gives."""
+    return {"kind": kind or "", "for_every_reply": kind == Kind.RULE, "is_dated": kind == Kind.EVENT}
 
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
@@ -34,7 +48,8 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
 def _holds(word: str) -> Q:
     # SQLite's LIKE folds the case of ASCII only, so the usual spellings of other words are listed.
     spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
-    return Q.create([("text__icontains", spelling) for spelling in sorted(spellings)], connector=Q.OR)
+    fields = ("text__icontains", "lead_in__icontains")
+    return Q.create([(field, spelling) for field in fields for spelling in sorted(spellings)], connector=Q.OR)
 
 
 LINKS = ("superseded_by", "suspected_by", "twin", "edited_into")
@@ -61,7 +76,16 @@ class Memory(models.Model):
     space = models.ForeignKey(Space, models.PROTECT, related_name="memories", db_index=False)
     owner = models.ForeignKey(Owner, models.CASCADE, related_name="memories", db_index=False)
     text = models.TextField()
+    lead_in = models.TextField(blank=True, help_text="The words without which the text makes no sense.")
+    speaker = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
+    scope = models.CharField(max_length=limits.KEY_CHARACTERS, blank=True)
     digest = models.CharField(max_length=32)
+    variant = models.CharField(
+        max_length=32, blank=True, help_text="A digest of its scope, speaker and lead-in, if it has any."
+    )
+    kind = models.CharField(max_length=6, choices=Kind, blank=True, help_text="Empty until it is judged.")
+    for_every_reply = models.BooleanField(default=False, help_text="It is a rule that always applies.")
+    is_dated = models.BooleanField(default=False, help_text="Its meaning depends on when it was said.")
     status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
     pinned = models.BooleanField(default=False)
     key = models.CharField(max_length=limits.KEY_CHARACTERS, blank=True)
@@ -81,6 +105,7 @@ class Memory(models.Model):
     )
 
     occurred_at = models.DateTimeField(null=True, blank=True)
+    utc_offset = models.SmallIntegerField(default=0, help_text="Of the speaker's clock, in minutes.")
     expires_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -92,7 +117,9 @@ class Memory(models.Model):
     class Meta:
         verbose_name_plural = "memories"
         constraints = [
-            models.UniqueConstraint(fields=["owner", "digest", "key"], name="memories_no_duplicate"),
+            models.UniqueConstraint(
+                fields=["owner", "digest", "key", "variant"], name="memories_no_duplicate"
+            ),
             models.CheckConstraint(
                 condition=Q(pinned=False) | Q(status=Status.ACTIVE), name="memories_pins_are_active"
             ),
@@ -123,6 +150,18 @@ class Memory(models.Model):
     def __str__(self) -> str:
         # Django writes this into the admin's log, where forgetting would not reach the text.
         return f"Fact {self.id}"
+
+    @property
+    def full_text(self) -> str:
+        return with_lead_in(self.lead_in, self.text)
+
+    @property
+    def group(self) -> Group:
+        return Group(self.scope, self.speaker)
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.digest, self.key, self.variant
 
     @property
     def is_active(self) -> bool:

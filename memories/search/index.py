@@ -45,9 +45,11 @@ class Index:
         """Drop all that is held of these items. Unknown ids are ignored."""
         self._table.remove(ids)
 
-    def search(self, query: Query, limit: int, *, now: float, labels: Sequence[str] = ()) -> list[Hit]:
-        """The best of the unexpired items that have every label, scored from 0 to 1."""
-        allowed = self._allowed(now, labels)
+    def search(
+        self, query: Query, limit: int, *, now: float, labels: Sequence[str] = (), scope: str | None = None
+    ) -> list[Hit]:
+        """The best unexpired items that have every label, and this scope or none, scored from 0 to 1."""
+        allowed = self._allowed(now, labels, scope)
         dated = [(subquery, period(subquery.text, now)) for subquery in query.subqueries]
 
         def scored(count: int) -> list[Scored]:
@@ -56,16 +58,28 @@ class Index:
         found = self._best(scored, limit, int(np.count_nonzero(allowed)) if dated else 0)
         return [Hit(id, score, Parts(*parts)) for id, score, parts in found]
 
-    def nearest(self, features: bytes, limit: int) -> list[tuple[str, float]]:
-        """The items most likely to be about the same thing, likeliest first, each with its cosine."""
+    def nearest(
+        self, features: bytes, limit: int, scope: str = "", speaker: str = ""
+    ) -> list[tuple[str, float]]:
+        """This scope's and speaker's items likeliest to be about the same thing, each with its cosine."""
+        table = self._table
+        allowed = (
+            (table.expiries > -np.inf) & (table.scopes == hash(scope)) & (table.speakers == hash(speaker))
+        )
+        allowed = allowed[: len(table.rows)]
 
         def scored(count: int) -> list[Scored]:
-            return [closest(self._table, passage, count) for passage in parse(features)]
+            return [closest(table, passage, allowed, count) for passage in parse(features)]
 
-        return [(id, cosine) for id, _, (cosine,) in self._best(scored, limit, self._table.passages)]
+        return [
+            (id, cosine) for id, _, (cosine,) in self._best(scored, limit, int(np.count_nonzero(allowed)))
+        ]
 
-    def _allowed(self, now: float, labels: Sequence[str]) -> np.ndarray:
+    def _allowed(self, now: float, labels: Sequence[str], scope: str | None) -> np.ndarray:
         allowed = self._table.expiries[: len(self._table.rows)] > now
+        if scope is not None:
+            scopes = self._table.scopes[: len(allowed)]
+            allowed &= (scopes == hash(scope)) | (scopes == hash(""))
         for label in labels:
             labelled = np.zeros_like(allowed)
             labelled[self._table.having(label)] = True

@@ -67,12 +67,11 @@ def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | N
     return Scored(rows, subquery.weight * _score(relevance, table.passages), parts)
 
 
-def closest(table: Table, passage: Features, count: int) -> Scored:
-    """The rows most likely to be about the same thing, expired or not. The only part is the cosine."""
+def closest(table: Table, passage: Features, allowed: np.ndarray, count: int) -> Scored:
+    """The allowed rows most likely to be about the same thing. The only part is the cosine."""
     vector = unit(np.frombuffer(passage.vector, np.int8).astype(np.float32))
     keywords = _keyword_shares(table, {term: _rarity(table, term) for term in term_hashes(passage.terms)})
-    live = table.expiries[: len(table.rows)] > -np.inf
-    rows, promise = shortlist(table, vector, NEAREST_KEYWORDS * keywords, live, count)
+    rows, promise = shortlist(table, vector, NEAREST_KEYWORDS * keywords, allowed, count)
     return Scored(rows, promise, np.minimum(table.cosines(rows, vector), 1)[None])
 
 

@@ -27,6 +27,8 @@ class Entry(NamedTuple):
     source: str = ""
     expires: float | None = None
     labels: tuple[str, ...] = ()
+    scope: str = ""
+    speaker: str = ""
 
 
 class Row(NamedTuple):
@@ -58,6 +60,9 @@ class Table:
         self.asks = np.zeros(1, bool)
         self.readable = np.zeros(1, np.float32)
         self.subjects = np.zeros(1, np.uint32)
+        # Hashes, so that a filter is one comparison of a column.
+        self.scopes = np.zeros(1, np.int64)
+        self.speakers = np.zeros(1, np.int64)
         self.before = np.zeros(1, np.intp)
         self.after = np.zeros(1, np.intp)
 
@@ -141,6 +146,8 @@ class Table:
         self.scales[at] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32) ** -0.5
         self.times[at] = [entry.time for entry, _ in passages]
         self.expiries[at] = [np.inf if entry.expires is None else entry.expires for entry, _ in passages]
+        self.scopes[at] = [hash(entry.scope) for entry, _ in passages]
+        self.speakers[at] = [hash(entry.speaker) for entry, _ in passages]
         self.asks[at] = [features.asks for _, features in passages]
         self.readable[at] = [features.readable for _, features in passages]
         self.subjects[at] = [features.subject for _, features in passages]

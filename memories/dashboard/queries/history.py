@@ -55,9 +55,9 @@ def neighbours_of(access: Access, memory_id: UUID) -> list[Scored]:
     """The user's active facts that are closest to this one, each with its cosine."""
     memory = find_memory(access, memory_id)
     stored = Features.objects.filter(memory=memory).first() or Features()
-    features = current_features(memory.text, stored.version, bytes(stored.data))
+    features = current_features(memory.full_text, stored.version, bytes(stored.data))
     with open_active_facts(memory.owner) as active:
-        nearest = dict(active.index.nearest(features, MOST_LISTED))
+        nearest = dict(active.index.nearest(features, MOST_LISTED, *memory.group))
     nearest.pop(str(memory.id), None)
     return _scored(nearest)
 

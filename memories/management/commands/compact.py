@@ -16,12 +16,21 @@ class Command(base.GateCommand):
         parser.add_argument(
             "--state", help="text that may outdate facts, or - to read it from standard input"
         )
+        parser.add_argument("--scope", help="the scope of the facts that the state may outdate")
+        parser.add_argument("--speaker", help="the speaker of those facts")
         parser.add_argument("--dry-run", action="store_true", help="report, but change nothing")
 
     def run(self, access: Access, options: dict[str, Any]) -> Compaction:
         self.dry_run = options["dry_run"]
         state = options["state"] and base.text_or_stdin(options["state"])
-        return compact(access, user_id=options["user"], state=state, dry_run=self.dry_run)
+        return compact(
+            access,
+            user_id=options["user"],
+            state=state,
+            scope=options["scope"],
+            speaker=options["speaker"],
+            dry_run=self.dry_run,
+        )
 
     def describe(self, result: Compaction) -> Iterator[str]:
         for action, facts in (("evicted", result.evicted), ("flagged", result.flagged)):

@@ -61,10 +61,8 @@ def reindex(progress: Callable[[int, int], None]) -> None:
     version = features_version(encoder)
     stale = list(Features.objects.exclude(version=version).values_list("pk", flat=True))
     for start in range(0, len(stale), FEATURES_PER_STEP):
-        texts = Memory.objects.filter(id__in=stale[start : start + FEATURES_PER_STEP]).values_list(
-            "id", "text"
-        )
-        fresh = [Features(memory_id=id_, version=version, data=extract(encoder, text)) for id_, text in texts]
+        texts = Memory.objects.filter(id__in=stale[start : start + FEATURES_PER_STEP]).only("text", "lead_in")
+        fresh = [Features(memory_id=m.id, version=version, data=extract(encoder, m.full_text)) for m in texts]
         Features.objects.bulk_update(fresh, ["version", "data"])
         progress(min(start + FEATURES_PER_STEP, len(stale)), len(stale))
     passages.reindex(progress)

@@ -32,10 +32,22 @@ def _iso_8601(value: Any) -> datetime:
         raise ValueError("must be an ISO 8601 time, such as 2030-12-31T18:00:00Z") from None
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _with_offset(moment: datetime) -> datetime:
     if not 1000 <= moment.year <= 9000:
         raise ValueError("must be between the years 1000 and 9000")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+_OPERATORS = frozenset("eq ne gt gte lt lte in nin contains icontains exists and or not".split())  # noqa: SIM905
+
+
+def _without_operators(wanted: dict[str, Any]) -> dict[str, Any]:
+    """Other stores' filters would be compared as plain values here, and silently match nothing."""
+    inner = [name for value in wanted.values() if isinstance(value, dict) for name in value]
+    outer = [name for name, value in wanted.items() if isinstance(value, list | dict)]
+    if any(name.removeprefix("$").lower() in _OPERATORS for name in (*inner, *outer)):
+        raise ValueError("matches equal values only, and takes no operators such as gte, in or OR")
+    return wanted
 
 
 def _check_depth(value: Any) -> None:
@@ -77,7 +89,11 @@ Phrase = Annotated[str, Field(max_length=limits.KEY_CHARACTERS), AfterValidator(
 Tags = Annotated[list[Name], Field(max_length=limits.TAGS), AfterValidator(lambda t: [*dict.fromkeys(t)])]
 Metadata = Annotated[dict[str, Any], bounded_json(limits.METADATA_BYTES)]
 State = Annotated[str | dict[str, Any] | list[Any], bounded_json(limits.STATE_BYTES, stored=False)]
-Moment = Annotated[datetime, BeforeValidator(_iso_8601), AfterValidator(_in_utc)]
+LocalMoment = Annotated[datetime, BeforeValidator(_iso_8601), AfterValidator(_with_offset)]
+Moment = Annotated[LocalMoment, AfterValidator(lambda moment: moment.astimezone(UTC))]
+LeadIn = Annotated[str, Field(min_length=1, max_length=limits.LEAD_IN_CHARACTERS), AfterValidator(_storable)]
+KindName = Literal["fact", "rule", "safety", "event"]
+Team = Annotated[list[Name], Field(max_length=limits.TEAM_USERS)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 PositiveCount = Annotated[int, Field(ge=1, le=2**31 - 1)]
 # HTTP libraries send an absent cursor as an empty one.
@@ -116,6 +132,12 @@ class Candidate(ForUser):
     """A text offered to the write gate."""
 
     text: FactText
+    lead_in: LeadIn | None = Field(None, description="What the text needs, such as the question it answers.")
+    speaker: Name | None = Field(None, description="Who said it, where several people share a memory.")
+    kind: KindName | None = Field(None, description="Otherwise the judge gives it.")
+    scope: Phrase | None = Field(
+        None, description="A project, agent or run. Otherwise `metadata` may name one, unless this is empty."
+    )
     state: State | None = Field(None, description="Context for a remote judge. Never stored.")
     pin: bool = Field(False, description="Skip the judge, always select the fact and never evict it.")
     force: bool = Field(False, description="Skip the judge.")
@@ -123,7 +145,7 @@ class Candidate(ForUser):
     tags: Tags | None = None
     metadata: Metadata | None = None
     source: LongName | None = Field(None, description="The conversation or file it came from.")
-    occurred_at: Moment | None = None
+    occurred_at: LocalMoment | None = None
     expires_at: Moment | None = None
 
 
@@ -132,12 +154,15 @@ class Imported(Candidate):
 
     id: UUID | None = Field(None, description="The caller checks that it is free.")
     created_at: Moment | None = None
+    for_every_reply: bool | None = None
+    is_dated: bool | None = None
 
 
 class Patch(Input):
     """Only the fields that are given change. A null `expires_at` removes the expiry."""
 
     pinned: bool = False
+    kind: KindName = "fact"
     tags: Tags = []
     metadata: Metadata = {}
     expires_at: Moment | None = None
@@ -153,8 +178,11 @@ class SelectRequest(ForUser):
     limit: Count | None = None
     min_score: Annotated[float, Field(ge=0, le=1)] | None = None
     tags: Tags | None = Field(None, description="Only facts that have all of these tags.")
-    metadata: Metadata | None = Field(None, description="Only facts whose metadata has these values.")
-    also_from: Annotated[list[Name], Field(max_length=limits.TEAM_USERS)] | None = None
+    metadata: Annotated[Metadata, AfterValidator(_without_operators)] | None = Field(
+        None, description="Only facts whose metadata has these values."
+    )
+    scope: LongName | None = Field(None, description="Only this scope and the unscoped facts.")
+    also_from: Team | None = None
     exhaustive: bool = Field(False, description="Score every fact instead of a shortlist.")
     max_questions_per_call: PositiveCount | None = None
     heading: Phrase | None = Field(None, description="The first line of `prompt`. Empty for none.")
@@ -162,8 +190,15 @@ class SelectRequest(ForUser):
 
 class CompactRequest(ForUser):
     state: State | None = None
+    scope: LongName | None = Field(None, description="Of `state`, which outdates facts of that scope only.")
+    speaker: Name | None = Field(None, description="Of `state`, likewise.")
     dry_run: bool = False
     max_questions_per_call: PositiveCount | None = None
+
+
+class PageRequest(Input):
+    limit: PageSize = 50
+    cursor: Cursor = None
 
 
 class ListRequest(ForUser):
@@ -172,5 +207,7 @@ class ListRequest(ForUser):
     tag: Tags = []
     key: LongName | None = None
     key_prefix: LongName | None = None
+    scope: LongName | None = None
+    kind: KindName | None = None
     limit: PageSize = 50
     cursor: Cursor = None

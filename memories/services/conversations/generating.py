@@ -55,7 +55,11 @@ class Generation:
         if not _is_sendable(_for_chat(asked)):
             raise InvalidInput(f"input: needs text or a part of type {', '.join(CHAT_PARTS)}.")
         wanted = ContextRequest(
-            user_id=request.user_id, input=request.input, token_budget=request.token_budget
+            user_id=request.user_id,
+            input=request.input,
+            token_budget=request.token_budget,
+            scope=request.scope,
+            also_from=request.also_from,
         )
         assembly = Assembly(access, conversation_id, wanted)
         self._context = assembly.build(request.token_budget)

@@ -10,6 +10,7 @@ from memories.services.base.inputs import (
     Cursor,
     ForUser,
     Input,
+    LocalMoment,
     LongName,
     Metadata,
     Moment,
@@ -17,6 +18,7 @@ from memories.services.base.inputs import (
     PageSize,
     Phrase,
     PositiveCount,
+    Team,
     bounded_json,
 )
 
@@ -50,7 +52,7 @@ class NewMessage(Input):
     name: Name | None = None
     tool_calls: ToolCalls | None = None
     tool_call_id: LongName | None = None
-    timestamp: Moment | None = None
+    timestamp: LocalMoment | None = None
     metadata: Metadata | None = None
 
     @model_validator(mode="after")
@@ -64,6 +66,7 @@ class Details(ForUser):
     """What is given replaces what the conversation had."""
 
     session_id: Name | None = None
+    scope: LongName | None = Field(None, description="What is captured from the conversation inherits it.")
     title: Phrase | None = None
     metadata: Metadata | None = Field(None, description="Such as the user's role, `tags` and custom data.")
     token_threshold: PositiveCount | None = Field(None, description="Overrides the space's for summaries.")
@@ -106,11 +109,14 @@ class ConversationsRequest(ForUser):
 class ContextRequest(ForUser):
     input: Content | None = Field(None, description="The turn to answer. It ends `messages`, unstored.")
     token_budget: Count | None = Field(None, description="Covers all of `messages`.")
+    scope: LongName | None = Field(None, description="Read in this scope, not in the conversation's.")
+    also_from: Team | None = None
 
 
 class GenerateRequest(Details):
     input: Annotated[Content, AfterValidator(_says_something)]
     token_budget: Count | None = Field(None, description="Covers all that is sent to the model.")
+    also_from: Team | None = None
     model: Name | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     stream: bool = False

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from memories.errors import NotFound
 from memories.models import Memory
+from memories.quotations import with_lead_in
 from memories.search import extract
 from memories.services.base.access import Access
 from memories.services.base.inputs import Patch, Replacement
@@ -24,12 +25,13 @@ def update(
     memory_id: UUID | str,
     *,
     pinned: bool | EllipsisType = ...,
+    kind: str | EllipsisType = ...,
     tags: list[str] | EllipsisType = ...,
     metadata: dict[str, Any] | EllipsisType = ...,
     expires_at: datetime | str | EllipsisType | None = ...,
 ) -> Fact:
     """Only what is given changes. An `expires_at` of None removes the expiry."""
-    fields = {"pinned": pinned, "tags": tags, "metadata": metadata, "expires_at": expires_at}
+    fields = {"pinned": pinned, "kind": kind, "tags": tags, "metadata": metadata, "expires_at": expires_at}
     changes = Patch.parse(**{name: value for name, value in fields.items() if value is not ...})
     with _locked(access, memory_id) as (change, memory):
         editing.patch(change, memory, changes)
@@ -47,7 +49,9 @@ def restore(access: Access, memory_id: UUID | str) -> Fact:
 
 
 def replace(access: Access, memory_id: UUID | str, text: str) -> Fact:
-    features = extract(get_encoder(), Replacement.parse(text=text).text)
+    text = Replacement.parse(text=text).text
+    access.require_write()
+    features = extract(get_encoder(), with_lead_in(find_memory(access, memory_id).lead_in, text))
     with _locked(access, memory_id) as (change, memory):
         version = editing.replace(change, memory, text, features)
     return snapshot(version)

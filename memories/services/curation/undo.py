@@ -81,7 +81,7 @@ class _Undoing:
         if earlier.get("pinned", memory.pinned) and not will_be_active:
             raise Conflict("It is pinned now." if memory.pinned else "It is no longer active.")
         if will_be_active and not memory.is_active:
-            if change.key_holder(memory.owner, memory.key):
+            if change.key_holder(memory.owner, memory.key, memory.group):
                 raise Conflict("Another fact holds its key now.")
             if memory.edited_into_id and memory.edited_into_id not in self.undone:
                 raise Conflict("Its next version has been changed since.")

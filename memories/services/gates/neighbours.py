@@ -6,6 +6,8 @@ from typing import NamedTuple
 from memories.judges.base import Pair, Relation
 from memories.models import Memory, Owner, Review, Space
 from memories.models.chunks import in_chunks
+from memories.models.identity import Group
+from memories.quotations import with_lead_in
 from memories.search import Index, extract, split_sentences
 from memories.services.base.runtime import get_encoder
 from memories.services.store.active_facts import IndexedFact, open_active_facts
@@ -22,44 +24,47 @@ class Sentence(NamedTuple):
     features: bytes
 
 
-def sentences_of(text: str) -> list[str]:
+def sentences_of(text: str, lead_in: str | None) -> list[str]:
     """Sentences are judged one by one, since an update inside a longer text would be drowned."""
     sentences = list(dict.fromkeys(split_sentences(text)))
-    return sentences if len(sentences) > 1 else [text]
+    return [with_lead_in(lead_in, sentence) for sentence in (sentences if len(sentences) > 1 else [text])]
 
 
-def encoded_sentences(text: str, features: bytes) -> list[Sentence]:
-    return [
-        Sentence(part, features if part == text else extract(get_encoder(), part))
-        for part in sentences_of(text)
-    ]
+def encoded_sentences(text: str, lead_in: str | None, features: bytes) -> list[Sentence]:
+    parts = sentences_of(text, lead_in)
+    return [Sentence(part, features if len(parts) == 1 else extract(get_encoder(), part)) for part in parts]
 
 
 def nearest(
-    index: Index, features: bytes, count: int, is_eligible: Callable[[str], bool]
+    index: Index, group: Group, features: bytes, count: int, is_eligible: Callable[[str], bool]
 ) -> list[tuple[str, float]]:
-    """The ids of the closest eligible entries, each with its similarity."""
-    near = index.nearest(features, count + SPARE_NEIGHBOURS)
+    """The ids of the group's closest eligible entries, each with its similarity."""
+    near = index.nearest(features, count + SPARE_NEIGHBOURS, *group)
     return [
         (id_, similarity) for id_, similarity in near if similarity >= MIN_SIMILARITY and is_eligible(id_)
     ][:count]
 
 
 def nearest_facts(
-    owner: Owner, features: bytes, count: int, is_eligible: Callable[[IndexedFact], bool]
+    owner: Owner, group: Group, features: bytes, count: int, is_eligible: Callable[[IndexedFact], bool]
 ) -> list[tuple[IndexedFact, float]]:
     with open_active_facts(owner) as active:
-        near = nearest(active.index, features, count, lambda id_: is_eligible(active.by_id[id_]))
+        near = nearest(active.index, group, features, count, lambda id_: is_eligible(active.by_id[id_]))
         return [(active.by_id[id_], similarity) for id_, similarity in near]
 
 
-def pairs_between(old: str, new: str) -> list[Pair]:
-    return [Pair(old, sentence) for sentence in sentences_of(new)]
+def pairs_between(old: str, new: str, new_lead_in: str | None = None) -> list[Pair]:
+    return [Pair(old, sentence) for sentence in sentences_of(new, new_lead_in)]
 
 
 def are_comparable(key: str | None, other_key: str | None) -> bool:
     """Between two keyed facts the keys decide, not the judge."""
     return not (key and other_key)
+
+
+def have_unrelated_tags(tags: list[str] | None, other_tags: list[str] | None) -> bool:
+    """Such facts may be about different things, so the judge alone never evicts one for the other."""
+    return bool(tags and other_tags and set(tags).isdisjoint(other_tags))
 
 
 def strongest(known: Relation | None, relation: Relation, *, whole: bool) -> Relation:
@@ -107,9 +112,12 @@ def act_on(
 
     source = "a newer fact" if newer else "the state"
     comparison = compared("Eviction score", score, "evict", space.evict_threshold)
-    evicts = may_evict and score >= space.evict_threshold
+    are_apart = newer is not None and have_unrelated_tags(older.tags, newer.tags)
+    evicts = may_evict and not are_apart and score >= space.evict_threshold
     if evicts:
         reason = f"Superseded by {source}: {comparison}."
+    elif are_apart:
+        reason = f"May be superseded by {source}, though they share no tag: {comparison}."
     elif score >= space.evict_threshold:
         reason = (
             f"May be superseded by {source}: {comparison}, but one run would evict too much of the store."

@@ -26,15 +26,15 @@ def give_second_opinion(job: Job) -> None:
     doubts = Review.objects.open().filter(kind=Review.Kind.STALE).exclude(other=None)
     for doubt in doubts.filter(memory__in=job.payload["memory_ids"]).select_related("memory", "other"):
         assert doubt.other is not None
-        relation = _reconsider(doubt.memory.text, doubt.other.text)
+        relation = _reconsider(doubt.memory, doubt.other)
         if relation is not None:
             with changing(access, [job.owner.user_id]) as change:
                 if doubts.filter(pk=doubt.pk).exists():
                     _apply(change, doubt, relation)
 
 
-def _reconsider(old: str, new: str) -> Relation | None:
-    pairs = pairs_between(old, new)
+def _reconsider(old: Memory, new: Memory) -> Relation | None:
+    pairs = pairs_between(old.full_text, new.text, new.lead_in)
     merged = None
     for relation in get_judge().assess([], pairs, thorough=True).relations:
         if relation is not None:

@@ -24,6 +24,9 @@ class IndexedFact(NamedTuple):
     suspected_by: str | None
     twin: str | None
     nbytes: int
+    for_every_reply: bool
+    is_dated: bool
+    utc_offset: int
 
     @property
     def recency(self) -> tuple[datetime, int]:
@@ -77,9 +80,16 @@ class ActiveFacts(UserCache):
     def _add(self, row: Any, owner: Owner) -> Entry:
         fact = snapshot(row, owner.user_id)
         labels = labels_of(fact.tags, fact.metadata) if fact.tags or fact.metadata else ()
-        size = BYTES_PER_FACT + len(fact.text) + 4 * sum(map(len, labels))
+        size = BYTES_PER_FACT + len(fact.full_text) + 4 * sum(map(len, labels))
         indexed = IndexedFact(
-            fact, row.position, optional_id(row.suspected_by_id), optional_id(row.twin_id), size
+            fact,
+            row.position,
+            optional_id(row.suspected_by_id),
+            optional_id(row.twin_id),
+            size,
+            row.for_every_reply,
+            row.is_dated,
+            row.utc_offset,
         )
         self._release(fact.id)
         self.by_id[fact.id] = indexed
@@ -88,12 +98,14 @@ class ActiveFacts(UserCache):
             self.pins[fact.id] = indexed
         return Entry(
             id=fact.id,
-            features=current_features(fact.text, row.features__version, row.features__data),
+            features=current_features(fact.full_text, row.features__version, row.features__data),
             order=indexed.position,
             time=indexed.recency[0].timestamp(),
             source=row.source,
             expires=fact.expires_at.timestamp() if fact.expires_at else None,
             labels=labels,
+            scope=row.scope,
+            speaker=row.speaker,
         )
 
     def _remove(self, ids: list[str]) -> None:

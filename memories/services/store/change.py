@@ -15,6 +15,7 @@ from memories.errors import Conflict, LimitExceeded
 from memories.models import Features, Memory, Owner, Review, Space, Status, Verdict, lookups
 from memories.models.chunks import in_chunks
 from memories.models.fields import ordered_uuid
+from memories.models.identity import Group, quotation_digest, variant_of
 from memories.models.prepared import write_rows
 from memories.search import features_version
 from memories.services.base.access import Access
@@ -23,10 +24,9 @@ from memories.services.store.grounds import Grounds
 
 Action = Verdict.Action
 
+FIXED_FIELDS = {"id", "space", "owner", "text", "lead_in", "speaker", "scope", "digest", "variant", "key"}
 MUTABLE_COLUMNS = tuple(
-    field.column
-    for field in Memory._meta.concrete_fields
-    if field.column and field.name not in {"id", "space", "owner", "text", "digest", "key"}
+    field.column for field in Memory._meta.concrete_fields if field.column and field.name not in FIXED_FIELDS
 )
 # The fields of a fact that is active and that nothing calls into question.
 AS_CURRENT: dict[str, Any] = {
@@ -101,17 +101,20 @@ class Change:
         memory = self._facts.get(UUID(memory_id))
         return memory is not None and not memory.is_active
 
-    def key_holder(self, owner: Owner, key: str) -> Memory | None:
-        """The active fact with this key."""
+    def key_holder(self, owner: Owner, key: str, group: Group) -> Memory | None:
+        """The group's active fact with this key."""
         if not key:
             return None
         if (owner.pk, key) not in self._keys_read:
             self._keys_read.add((owner.pk, key))
             self.load(lookups.key_holders(owner.pk, [key]))
-        return next((memory for memory in self._keyed[owner.pk, key].values() if memory.is_active), None)
+        return next(
+            (m for m in self._keyed[owner.pk, key].values() if m.is_active and m.group == group), None
+        )
 
     def add(self, memory: Memory, features: bytes) -> None:
         memory.space_id = memory.owner.space_id
+        memory.digest, memory.variant = quotation_digest(memory), variant_of(memory.group, memory.lead_in)
         memory.owner.active_count += memory.is_active
         self._touch(memory)
         memory.position = memory.revision

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 from memories.errors import NotFound
 from memories.judges.lessons import Lesson, Lessons
 from memories.models import Correction, Memory, Space
+from memories.quotations import with_lead_in
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_encoder
 from memories.services.store.change import Change
@@ -22,7 +23,9 @@ def lessons_of(space: Space) -> Lessons:
 @lru_cache(maxsize=64)
 def _lessons(space_pk: int, name: str, revision: int) -> Lessons:
     rows = Correction.objects.filter(space=space_pk).order_by("-pk")[:MOST_LESSONS]
-    return Lessons([Lesson(*row) for row in rows.values_list("pk", "memory__text", "durable")], get_encoder())
+    taught = rows.values_list("pk", "memory__lead_in", "memory__text", "durable")
+    lessons = [Lesson(pk, with_lead_in(lead_in, text), durable) for pk, lead_in, text, durable in taught]
+    return Lessons(lessons, get_encoder())
 
 
 def teach(change: Change, memory: Memory, *, durable: bool) -> None:

@@ -7,13 +7,24 @@ from datetime import datetime
 from typing import Any
 
 from memories.errors import Conflict, SecretRefused
-from memories.models import Memory, Review, Status
-from memories.models.fields import digest
+from memories.models import Kind, Memory, Review, Status
+from memories.models.identity import quotation_digest
+from memories.models.memory import kind_fields
+from memories.quotations import with_lead_in
 from memories.screening import find_secret, labelled
 from memories.services.base.inputs import Patch
 from memories.services.store.change import AS_CURRENT, Action, Change, differing
 from memories.services.store.corrections import teach
 from memories.services.store.grounds import Grounds
+
+KEPT_BY_EDITS = ("key", "lead_in", "speaker", "scope", "kind", "for_every_reply", "is_dated", "utc_offset")
+
+
+def screened_texts(text: str, lead_in: str | None, key: str | None) -> list[str]:
+    """A key or a question, such as "What is your password?", can be what gives the text away."""
+    if not lead_in:
+        return [labelled(text, key)]
+    return [labelled(text, key), with_lead_in(lead_in, text), labelled(text, lead_in.rstrip("?？:： \n"))]
 
 
 def refuse_secrets(value: object) -> None:
@@ -29,6 +40,15 @@ def merged_labels(memory: Memory, tags: list[str] | None, metadata: dict[str, An
     return {"tags": merged.tags, "metadata": merged.metadata}
 
 
+def given_kind(memory: Memory, kind: str | None) -> dict[str, Any]:
+    """The fields that change when a caller or an operator names the kind of a stored fact."""
+    if kind in (None, memory.kind):
+        return {}
+    fields = kind_fields(kind)
+    # A rule or a warning may depend on its day too: "don't call me this week".
+    return fields | {"is_dated": fields["is_dated"] or (memory.is_dated and kind != Kind.FACT)}
+
+
 def patch(change: Change, memory: Memory, changes: Patch) -> None:
     fields = changes.model_dump(exclude_unset=True)
     refuse_secrets([changes.tags, changes.metadata])
@@ -37,6 +57,8 @@ def patch(change: Change, memory: Memory, changes: Patch) -> None:
     if (pinned := fields.pop("pinned", memory.pinned)) != memory.pinned:
         action = Action.PINNED if pinned else Action.UNPINNED
         change.decide(memory, action, Grounds(f"{action.label} on request."), pinned=pinned)
+    if "kind" in fields:
+        fields |= given_kind(memory, changes.kind)
     if changed := differing(memory, fields):
         change.decide(memory, Action.UPDATED, Grounds(f"Changed {', '.join(changed)}."), **changed)
 
@@ -84,7 +106,7 @@ def restore(change: Change, memory: Memory) -> None:
     """Bring back an evicted fact, or store a rejected one anyway. The same verdict does not recur."""
     if memory.is_active:
         return
-    holder = change.key_holder(memory.owner, memory.key)
+    holder = change.key_holder(memory.owner, memory.key, memory.group)
     if holder is not None and holder.pinned:
         raise Conflict("A pinned fact holds this key. Unpin it first.")
     was_rejected = memory.status == Status.REJECTED
@@ -109,13 +131,16 @@ def replace(change: Change, memory: Memory, text: str, features: bytes) -> Memor
     """Store `text` as the next version of the fact, and return that version."""
     if not memory.is_active:
         raise Conflict(f"The fact is {memory.status}. Restore it before editing it.")
-    refuse_secrets(labelled(text, memory.key))
+    fresh = Memory(owner=memory.owner, text=text, **{name: getattr(memory, name) for name in KEPT_BY_EDITS})
+    refuse_secrets(screened_texts(text, memory.lead_in, memory.key))
     if text == memory.text:
         return memory
-    same_text = Memory.objects.filter(owner=memory.owner, digest=digest(text), key=memory.key)
+    same_text = Memory.objects.filter(
+        owner=memory.owner, digest=quotation_digest(fresh), key=memory.key, variant=memory.variant
+    )
     version = next(iter(change.load(same_text)), None)
     if version is None:
-        version = Memory(owner=memory.owner, text=text, digest=digest(text), key=memory.key)
+        version = fresh
         version.status, version.source, version.expires_at = Status.EVICTED, memory.source, memory.expires_at
         change.add(version, features)
     else:

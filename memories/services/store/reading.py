@@ -9,7 +9,7 @@ from django.db.models.functions import Left
 from django.utils import timezone
 
 from memories.errors import NotFound
-from memories.models import Memory, Status
+from memories.models import Kind, Memory, Status
 from memories.services.base.access import Access
 from memories.services.base.inputs import ListRequest
 from memories.services.base.paging import page_after
@@ -57,6 +57,8 @@ def list_memories(
     tag: Sequence[str] = (),
     key: str | None = None,
     key_prefix: str | None = None,
+    scope: str | None = None,
+    kind: str | None = None,
     limit: int = 50,
     cursor: str | None = None,
 ) -> FactPage:
@@ -68,6 +70,8 @@ def list_memories(
         tag=tag,
         key=key,
         key_prefix=key_prefix,
+        scope=scope,
+        kind=kind,
         limit=limit,
         cursor=cursor,
     )
@@ -78,6 +82,10 @@ def list_memories(
         rows = rows.filter(status=request.status)
     for wanted in request.tag:
         rows = rows.filter(tags__includes=wanted)
+    if request.scope:
+        rows = rows.filter(scope=request.scope)
+    if request.kind:
+        rows = rows.filter(kind__in=[request.kind, ""] if request.kind == Kind.FACT else [request.kind])
     if request.key:
         rows = rows.filter(key=request.key, key__gt="")
     if request.key_prefix:

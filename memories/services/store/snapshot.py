@@ -6,7 +6,10 @@ from typing import Any, Literal
 
 import orjson
 
-from memories.models import Memory
+from memories.models import Kind, Memory
+from memories.models.identity import Group
+from memories.quotations import with_lead_in
+from memories.services.base.inputs import KindName
 
 
 @dataclass(slots=True)
@@ -30,6 +33,22 @@ class Fact:
     expires_at: datetime | None
     created_at: datetime
     updated_at: datetime
+    lead_in: str | None
+    speaker: str | None
+    kind: KindName
+    scope: str | None
+
+    @property
+    def full_text(self) -> str:
+        return with_lead_in(self.lead_in, self.text)
+
+    @property
+    def group(self) -> Group:
+        return Group(self.scope or "", self.speaker or "")
+
+    def is_within(self, scope: str | None) -> bool:
+        """Whether a read of this scope sees the fact. A read without one sees all."""
+        return scope is None or self.scope in (None, scope)
 
 
 def snapshot(memory: Memory | Any, user_id: str | None = None) -> Fact:
@@ -52,6 +71,10 @@ def snapshot(memory: Memory | Any, user_id: str | None = None) -> Fact:
         memory.expires_at,
         memory.created_at,
         memory.updated_at,
+        memory.lead_in or None,
+        memory.speaker or None,
+        str(memory.kind or Kind.FACT),  # type: ignore[arg-type]
+        memory.scope or None,
     )
 
 

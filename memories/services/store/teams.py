@@ -13,8 +13,11 @@ logger = logging.getLogger(__name__)
 MOST_TEAMMATES = 4 * limits.TEAM_USERS
 
 
-def note_teammates(owner: Owner, others: list[Owner]) -> None:
-    """Writes only when one of the others is read for the first time."""
+def note_teammates(user_id: str, read: list[Owner]) -> None:
+    """Writes only when another user is read for the first time. The user's own row, if any, comes first."""
+    if not read or read[0].user_id != user_id:
+        return
+    owner, *others = read
     if all(other.pk in owner.teammates for other in others):
         return
     row = Owner.objects.filter(pk=owner.pk)

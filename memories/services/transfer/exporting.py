@@ -13,6 +13,7 @@ from memories.errors import InvalidInput
 from memories.formats import writing
 from memories.models import Memory, Owner, Review
 from memories.models.conversations import Capture, Conversation
+from memories.models.fields import at_offset
 from memories.services.base.access import Access
 from memories.services.base.inputs import Input, Name
 from memories.services.base.paging import every_page
@@ -24,10 +25,10 @@ LARGE_ROWS_PER_PAGE = 100  # a message or a summary may be a megabyte
 BYTES_PER_CHUNK = 64 * 1024
 FACT_COLUMNS = [
     *(field.name for field in fields(Fact) if field.name not in {"user_id", "superseded_by"}),
-    *("superseded_by_id", "edited_into_id", "position"),
+    *("superseded_by_id", "edited_into_id", "position", "for_every_reply", "is_dated", "utc_offset"),
 ]
 CONVERSATION_FIELDS = (
-    *("session_id", "title", "metadata", "token_threshold", "archived"),
+    *("session_id", "scope", "title", "metadata", "token_threshold", "archived"),
     *("summary", "created_at", "updated_at"),
 )
 Records = Iterator[dict[str, Any]]
@@ -91,8 +92,14 @@ def _fields_of(shown: Any) -> dict[str, Any]:
     return {name: getattr(shown, name) for name in shown.__slots__}
 
 
+def _record(row: Any, owner: Owner) -> dict[str, Any]:
+    """Unlike a reply, it keeps the speaker's clock, and names no kind that is still to be judged."""
+    occurred_at = row.occurred_at and at_offset(row.occurred_at, row.utc_offset)
+    return _fields_of(snapshot(row, owner.user_id)) | {"kind": row.kind or None, "occurred_at": occurred_at}
+
+
 def _facts(owner: Owner) -> Records:
-    return (_fields_of(snapshot(row, owner.user_id)) for page in _fact_pages(owner) for row in page)
+    return (_record(row, owner) for page in _fact_pages(owner) for row in page)
 
 
 def _current_facts(owner: Owner) -> Records:
@@ -110,7 +117,8 @@ def _everything(owner: Owner) -> Records:
         cases = _cases_of([row.id for row in page])
         for row in page:
             links = {"edited_into": optional_id(row.edited_into_id), "reviews": cases[row.id]}
-            yield {"type": "memory", **_fields_of(snapshot(row, owner.user_id)), **links}
+            traits = {"for_every_reply": row.for_every_reply, "is_dated": row.is_dated}
+            yield {"type": "memory", **_record(row, owner), **traits, **links}
     for page in every_page(owner.conversations.all(), ["public_id"], LARGE_ROWS_PER_PAGE):
         for conversation in page:
             yield from _transcript(conversation, owner)
@@ -134,6 +142,7 @@ def _transcript(conversation: Conversation, owner: Owner) -> Records:
                 "conversation_id": conversation.public_id,
                 "user_id": owner.user_id,
                 **_fields_of(message_snapshot(message)),
+                "timestamp": message.local_timestamp,
                 "withheld": message.withheld,
                 "captured": captured[message.pk],
             }

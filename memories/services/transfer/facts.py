@@ -12,6 +12,7 @@ from memories import limits
 from memories.errors import InvalidInput
 from memories.formats.records import Fact
 from memories.models import Memory, Status, Tombstone
+from memories.models.identity import scope_in
 from memories.services.base.inputs import Imported, Input, Moment
 from memories.services.gates.write import Remembered, admit, prepare
 from memories.services.gates.write.drafts import Draft
@@ -47,7 +48,7 @@ class FactImport:
     def __init__(self, run: Run, links: Links) -> None:
         self.run = run
         self.links = links
-        self._seen: dict[tuple[str, str | None, str], Fact] = {}
+        self._seen: dict[tuple[str | None, ...], Fact] = {}
 
     def steps(self) -> Iterator[int]:
         """Import a batch at a time, and yield how many records each dealt with."""
@@ -61,7 +62,10 @@ class FactImport:
         self.links.restore()
 
     def _repeats(self, fact: Fact) -> bool:
-        first = self._seen.setdefault((user_of(fact), fact.key, fact.text), fact)
+        scope = scope_in(fact.metadata) if fact.scope is None else fact.scope
+        first = self._seen.setdefault(
+            (user_of(fact), scope, fact.speaker, fact.key, fact.lead_in, fact.text), fact
+        )
         if first is fact or (fact.pinned and not first.pinned):
             return False
         self.run.skip(fact, "duplicate", f"It repeats {first.where}.")
@@ -101,6 +105,12 @@ class FactImport:
         candidate = Imported.parse(
             id=kept_id,
             text=fact.text,
+            lead_in=fact.lead_in,
+            speaker=fact.speaker,
+            kind=fact.kind,
+            scope=fact.scope,
+            for_every_reply=fact.for_every_reply,
+            is_dated=fact.is_dated,
             user_id=fact.user_id,
             pin=fact.pinned and is_active,
             force=self.run.options.force or fact.judged or not is_active,
@@ -163,7 +173,7 @@ def _admit_all(change: Change, offers: list[Offer], drafts: list[Draft]) -> list
     rows = Memory.objects.filter(
         owner__in=change.owners.values(), digest__in=[drafts[at].digest for at in inactive]
     )
-    known = {(memory.owner.user_id, memory.digest, memory.key): memory for memory in change.load(rows)}
+    known = {(memory.owner.user_id, *memory.identity): memory for memory in change.load(rows)}
     results = [
         _add_inactive(change, draft, offers[at].fact, known) if at in inactive else next(admitted)
         for at, draft in enumerate(drafts)
@@ -176,25 +186,18 @@ def _admit_all(change: Change, offers: list[Offer], drafts: list[Draft]) -> list
 
 
 def _add_inactive(
-    change: Change, draft: Draft, fact: Fact, known: dict[tuple[str, str, str], Memory]
+    change: Change, draft: Draft, fact: Fact, known: dict[tuple[str, str, str, str], Memory]
 ) -> Remembered:
-    if memory := known.get((draft.user_id, draft.digest, draft.key)):
+    if memory := known.get((draft.user_id, *draft.identity)):
         return Remembered(False, "duplicate", snapshot(memory), memory.durability, "Already known.")
-    candidate = draft.candidate
     memory = Memory(
         id=draft.id,
         owner=change.owners[draft.user_id],
-        text=candidate.text,
-        digest=draft.digest,
-        key=draft.key,
         status=fact.status,
-        tags=candidate.tags or [],
-        metadata=candidate.metadata or {},
-        source=candidate.source or "",
-        occurred_at=candidate.occurred_at,
-        expires_at=candidate.expires_at,
         created_at=fact.created_at or change.now,
         updated_at=change.now,
+        **draft.fixed_fields,
+        **draft.given_fields,
     )
     change.add(memory, draft.features)
     grounds = Grounds(f"It was already {fact.status} in the file it was imported from.")

@@ -17,7 +17,7 @@ from memories.services.store.change import lock_owner
 from memories.services.transfer.links import Links
 from memories.services.transfer.run import ERASED, Run, UserErased, user_of
 
-DETAILS = ("session_id", "title", "metadata", "token_threshold", "summary", "last_summarised_id")
+DETAILS = ("session_id", "scope", "title", "metadata", "token_threshold", "summary", "last_summarised_id")
 
 
 def import_transcripts(run: Run, links: Links) -> Iterator[int]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from memories.models.conversations import Message
 from memories.services.base.access import Access
+from memories.services.base.inputs import SelectRequest
 from memories.services.base.stopwatch import Stopwatch
 from memories.services.conversations.context.recent_turns import Exchange, Recent, total
 from memories.services.conversations.context.semantic_recall import Excerpts, SemanticRecall
@@ -95,8 +96,12 @@ class Assembly:
         if latest and [{"role": latest[0]["role"], "content": latest[0]["content"]}] == self.asked:
             self.asked, self.appended_input_id = [], exchanges[0].lines[0].public_id
         self.state = [*reversed(latest), *self.asked]
-        self.facts = Facts(access, owner, self.state)
-        self.excerpts = Excerpts(access, user_id, owner, conversation_id)
+        scope = request.scope or (self.conversation and self.conversation.scope) or None
+        wanted = SelectRequest.model_construct(
+            user_id=user_id, state=self.state, scope=scope, also_from=request.also_from
+        )
+        self.facts = Facts(access, owner, wanted)
+        self.excerpts = Excerpts(access, user_id, owner, conversation_id, scope)
 
     def build(self, budget: int | None) -> Context:
         asked, asked_tokens = self.asked, sum(map(cost, self.asked))

@@ -37,9 +37,11 @@ class SemanticRecall:
 class Excerpts:
     """The excerpts in the running for one turn."""
 
-    def __init__(self, access: Access, user_id: str, owner: Owner | None, conversation_id: str) -> None:
+    def __init__(
+        self, access: Access, user_id: str, owner: Owner | None, conversation_id: str, scope: str | None
+    ) -> None:
         self._space, self._user_id, self._owner = access.space, user_id, owner
-        self._conversation_id = conversation_id
+        self._conversation_id, self._scope = conversation_id, scope
         self._found: list[tuple[str, Recalled]] = []
         self.degraded = False
 
@@ -51,7 +53,9 @@ class Excerpts:
         if self._owner is not None and self._owner.messages_revision:
             limit = min(budget, MOST_TOKENS) // TYPICAL_TOKENS + SPARE_HITS
             floor = MIN_SCORE if self._space.min_score is None else self._space.min_score
-            found = earlier_messages(self._owner, query or build_query(get_encoder(), state), limit, floor)
+            found = earlier_messages(
+                self._owner, query or build_query(get_encoder(), state), limit, floor, self._scope
+            )
         if mem0.serves(self._space):
             found += self._from_mem0(state)
         self._found = [(item.line, item) for item in found]

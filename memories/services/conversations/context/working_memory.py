@@ -1,12 +1,12 @@
 """The working memory layer: a user's pins, keyed profile and the facts that fit this turn."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.utils import timezone
 
 from memories.models import Memory, Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
+from memories.quotations import quotation
 from memories.search import Query
 from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
@@ -16,6 +16,7 @@ from memories.services.gates.retrieve import score_facts
 from memories.services.store.active_facts import open_active_facts
 from memories.services.store.cache import UserCache, opened
 from memories.services.store.snapshot import Fact
+from memories.services.store.teams import note_teammates
 
 PROFILE_FACTS = 100
 # A keyed fact is offered whatever the turn, and yields only to facts that are clearly relevant.
@@ -47,22 +48,23 @@ class Keyed(UserCache):
 class Facts:
     """The facts in the running for one turn."""
 
-    def __init__(self, access: Access, owner: Owner | None, state: Any) -> None:
+    def __init__(self, access: Access, owner: Owner | None, request: SelectRequest) -> None:
         self._scored: dict[str, tuple[Fact, float]] = {}
         self.degraded = False
         self.query: Query | None = None
-        if owner is None or not owner.active_count:
+        if not request.also_from and (owner is None or not owner.active_count):
             return
-        scoring = score_facts(access, SelectRequest.model_construct(user_id=owner.user_id, state=state))
+        scoring = score_facts(access, request)
+        note_teammates(access.reader(request.user_id), scoring.owners)
         left_out, self.degraded, self.query = scoring.left_out(), scoring.degraded, scoring.query
         self._scored = {i: (c.fact, c.score) for i, c in scoring.contenders.items() if i not in left_out}
-        for fact in _profile(owner):
+        for fact in _profile(owner, request.scope) if owner else ():
             self._scored[fact.id] = fact, max(PROFILE_SCORE, self._scored.get(fact.id, (fact, 0.0))[1])
 
     def fit(self, budget: int) -> WorkingMemory:
         """Pins are taken even past the budget."""
         items = [
-            Item(id_, f"{fact.key}: {fact.text}" if fact.key else fact.text, score, fact.pinned)
+            Item(id_, f"{fact.key}: {quotation(fact)}" if fact.key else quotation(fact), score, fact.pinned)
             for id_, (fact, score) in self._scored.items()
         ]
         room = max(0, budget - MESSAGE_OVERHEAD)
@@ -74,11 +76,15 @@ class Facts:
         )
 
 
-def _profile(owner: Owner) -> list[Fact]:
+def _profile(owner: Owner, scope: str | None) -> list[Fact]:
     with opened(Keyed, owner) as keyed:
         ids = keyed.ids
     now = timezone.now()
     with open_active_facts(owner) as active:
         return [
-            indexed.fact for id_ in ids if (indexed := active.by_id.get(id_)) and not indexed.has_expired(now)
+            indexed.fact
+            for id_ in ids
+            if (indexed := active.by_id.get(id_))
+            and not indexed.has_expired(now)
+            and indexed.fact.is_within(scope)
         ]

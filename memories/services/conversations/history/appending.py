@@ -10,12 +10,13 @@ from django.db.models import QuerySet
 
 from memories.models.chunks import in_chunks
 from memories.models.conversations import Conversation, Message, Passage
+from memories.models.fields import split_offset
 from memories.screening import mask_secrets
 from memories.services.base import shared_cache
 from memories.services.base.access import Access
 from memories.services.conversations import summaries
 from memories.services.conversations.history import capture
-from memories.services.conversations.history.reading import StoredMessage, message_snapshot, named
+from memories.services.conversations.history.reading import StoredMessage, look_up, message_snapshot, named
 from memories.services.conversations.inputs import (
     INSTRUCTING_ROLES,
     AppendRequest,
@@ -45,7 +46,7 @@ class PendingMessages:
     def __init__(self, access: Access, conversation_id: str, details: Details) -> None:
         self.access, self.user_id = access, access.writer(details.user_id)
         self.conversation_id = Named.parse(id=conversation_id).id
-        refuse_secrets([conversation_id, details.session_id])
+        refuse_secrets([conversation_id, details.session_id, details.scope])
         given = {name: getattr(details, name) for name in Details.model_fields if name != "user_id"}
         self._details, self._masked = mask_secrets({k: v for k, v in given.items() if v is not None})
         self._messages: list[Message] = []
@@ -63,7 +64,9 @@ class PendingMessages:
         )
         new = _not_among(_stored(existing, [message.id for message in messages if message.id]), rows)
         if capturing:
-            self._offers += capture.prepare_offers(self.access, self.user_id, self.conversation_id, new)
+            self._offers += capture.prepare_offers(
+                self.access, self.user_id, self.conversation_id, self._scope(), new
+            )
         for row in new:
             self._passages += passages.passages_of(row)
         passages.encode(passage for passage in self._passages if passage.data is None)
@@ -95,11 +98,19 @@ class PendingMessages:
         shown = [message_snapshot(stored[id_]) for id_ in ids]
         return Appended(shown, len(new), self._masked + sum(m.masked for m in shown), captured)
 
+    def _scope(self) -> str:
+        if scope := self._details.get("scope"):
+            return str(scope)
+        stored = look_up(self.access, self.conversation_id, self.user_id)
+        return stored.scope if stored else ""
+
     def _conversation(self, change: Change) -> Conversation:
         owner = change.owners[self.user_id]
         found = next(iter(named(owner.pk, self.conversation_id)), None)
         conversation = found or Conversation(space=self.access.space, public_id=self.conversation_id)
         conversation.owner = owner
+        if found and self._details.get("scope", found.scope) != found.scope:
+            passages.renumber(found)
         for name, value in self._details.items():
             setattr(conversation, name, value)
         return conversation
@@ -134,11 +145,13 @@ def _row(message: NewMessage) -> Message:
             "metadata": message.metadata or {},
         }
     )
+    timestamp, utc_offset = split_offset(message.timestamp)
     return Message(
         public_id=message.id or str(uuid4()),
         role=message.role,
         tool_call_id=message.tool_call_id or "",
-        timestamp=message.timestamp,  # type: ignore[misc]
+        timestamp=timestamp,  # type: ignore[misc]
+        utc_offset=utc_offset,
         tokens=count_tokens(fields["content"], fields["tool_calls"]),
         # Only an imported message comes with these two.
         masked=masked + getattr(message, "masked", 0),

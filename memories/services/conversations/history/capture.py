@@ -46,13 +46,22 @@ class Captured:
     superseded: list[Fact]
 
 
-def prepare_offers(access: Access, user_id: str, source: str, messages: Iterable[Message]) -> list[Offer]:
+def prepare_offers(
+    access: Access, user_id: str, source: str, scope: str, messages: Iterable[Message]
+) -> list[Offer]:
     """Asks the judge, so keep it out of transactions. A message without a timestamp is being said now."""
     said = [(message, sentence) for message in messages for sentence in _sentences(message)]
     if len(said) > limits.BATCH_ITEMS:
         raise LimitExceeded(f"One request may capture from at most {limits.BATCH_ITEMS:,} sentences.")
     candidates = [
-        Candidate(user_id=user_id, text=sentence, source=source, occurred_at=message.timestamp)
+        Candidate(
+            user_id=user_id,
+            text=sentence,
+            speaker=message.name.strip()[: limits.NAME_CHARACTERS] or None,
+            scope=scope,
+            source=source,
+            occurred_at=message.local_timestamp,
+        )
         for message, sentence in said
     ]
     drafts, _ = write.prepare(access, candidates)

@@ -40,6 +40,7 @@ class StoredConversation:
     id: str
     user_id: str
     session_id: str | None
+    scope: str | None
     title: str | None
     metadata: dict[str, Any]
     archived: bool
@@ -85,6 +86,7 @@ def conversation_snapshot(conversation: Conversation) -> StoredConversation:
         conversation.public_id,
         conversation.owner.user_id,
         conversation.session_id or None,
+        conversation.scope or None,
         conversation.title or None,
         conversation.metadata,
         conversation.archived,

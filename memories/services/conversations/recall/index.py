@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from memories.models import Owner
 from memories.models.conversations import Message, Passage, PassageRemoval
+from memories.models.fields import at_offset
 from memories.search import Entry, Index, Query
 from memories.search.features import parse, term_hashes
 from memories.services.conversations.messages.content import is_blank
@@ -52,6 +53,7 @@ class IndexedPassage(NamedTuple):
     role: str
     name: str
     timestamp: datetime
+    utc_offset: int
     text: str
     terms: bytes
 
@@ -79,7 +81,16 @@ class Passages(UserCache):
         if self.by_id and PassageRemoval.objects.filter(owner=owner, revision__gt=self.revision).exists():
             self._remove(self.by_id.keys() - map(str, own.values_list("pk", flat=True)))
         # A user's writers take turns, so their passages are numbered in the order of their commits.
-        columns = ("pk", "part", "version", "data", "text", *(f"message__{name}" for name in MESSAGE_COLUMNS))
+        columns = (
+            "pk",
+            "part",
+            "version",
+            "data",
+            "text",
+            "message__conversation__scope",
+            "message__utc_offset",
+            *(f"message__{name}" for name in MESSAGE_COLUMNS),
+        )
         added = own.filter(pk__gt=self._last_pk).order_by("pk").values_list(*columns)
         rows: Iterator[Any] = added.iterator(ROWS_PER_READ)
         while chunk := list(islice(rows, ROWS_PER_READ)):
@@ -91,16 +102,33 @@ class Passages(UserCache):
         is_reply = passage.role != Message.Role.USER
         return [*self._requests.get((passage.conversation_id, passage.turn), {}).values()] if is_reply else []
 
-    def _add(self, pk: int, part: int, version: str, data: bytes | None, text: str, *message: Any) -> Entry:
+    def _add(
+        self,
+        pk: int,
+        part: int,
+        version: str,
+        data: bytes | None,
+        text: str,
+        scope: str,
+        utc_offset: int,
+        *message: Any,
+    ) -> Entry:
         conversation_id, _, position, turn, role, name, timestamp = message
         features = current_features(indexed_text(name, text), version, data)
         passage = self.by_id[str(pk)] = IndexedPassage._make(
-            [*message, text, b"".join(p.terms for p in parse(features))]
+            [*message, utc_offset, text, b"".join(p.terms for p in parse(features))]
         )
         self._text_bytes += len(text) + len(passage.terms)
         if role == Message.Role.USER:
             self._requests[conversation_id, turn][str(pk)] = passage
-        return Entry(str(pk), features, position * MOST_PARTS + part, timestamp.timestamp(), conversation_id)
+        return Entry(
+            str(pk),
+            features,
+            position * MOST_PARTS + part,
+            timestamp.timestamp(),
+            conversation_id,
+            scope=scope,
+        )
 
     def _remove(self, ids: set[str]) -> None:
         self.index.remove(ids)
@@ -112,10 +140,12 @@ class Passages(UserCache):
                 del self._requests[turn]
 
 
-def earlier_messages(owner: Owner, query: Query, limit: int, min_score: float) -> list[Recalled]:
+def earlier_messages(
+    owner: Owner, query: Query, limit: int, min_score: float, scope: str | None
+) -> list[Recalled]:
     """The best passages, less any sentence that would bring back an evicted fact."""
     with opened(Passages, owner) as passages:
-        hits = passages.index.search(query, limit, now=timezone.now().timestamp())
+        hits = passages.index.search(query, limit, now=timezone.now().timestamp(), scope=scope)
         found = [(passages.by_id[hit.id], hit.score) for hit in hits if hit.score and hit.score >= min_score]
         requests = [passages.request_before(passage) for passage, _ in found]
     with open_retired(owner) as retired:
@@ -132,8 +162,9 @@ def earlier_messages(owner: Owner, query: Query, limit: int, min_score: float) -
 
 def _recalled(passage: IndexedPassage, text: str, score: float) -> Recalled:
     said_by = passage.role, passage.name or None
+    said_at = at_offset(passage.timestamp, passage.utc_offset)
     return Recalled(
-        "conversation", passage.message_id, passage.conversation_id, *said_by, text, passage.timestamp, score
+        "conversation", passage.message_id, passage.conversation_id, *said_by, text, said_at, score
     )
 
 

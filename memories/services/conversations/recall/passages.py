@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from django.db.models import QuerySet
 
 from memories.models import Owner
-from memories.models.conversations import Message, Passage, PassageRemoval
+from memories.models.conversations import Conversation, Message, Passage, PassageRemoval
 from memories.search import extract, features_version, split_sentences
 from memories.services.base.runtime import get_encoder
 from memories.services.conversations.messages.content import at_both_ends, is_blank, text_of, without_withheld
@@ -75,6 +75,17 @@ def insert(owner: Owner, passages: list[Passage]) -> None:
     for passage in passages:
         passage.owner = owner
     Passage.objects.bulk_create(passages)
+
+
+def renumber(conversation: Conversation) -> None:
+    """Have every worker's index read the conversation's passages again, as it does any with a new id."""
+    stored = Passage.objects.filter(message__conversation=conversation)
+    copies = list(stored.order_by("pk"))
+    stored.delete()
+    for passage in copies:
+        passage.pk = None
+    Passage.objects.bulk_create(copies)
+    announce(conversation.owner, removed=True)
 
 
 def announce(owner: Owner, *, removed: bool = False) -> None:

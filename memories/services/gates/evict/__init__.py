@@ -36,12 +36,19 @@ def compact(
     *,
     user_id: str | None = None,
     state: State | None = None,
+    scope: str | None = None,
+    speaker: str | None = None,
     dry_run: bool = False,
     max_questions_per_call: int | None = None,
 ) -> Compaction:
     """Evict or flag the facts that newer ones, or `state`, supersede."""
     request = CompactRequest.parse(
-        user_id=user_id, state=state, dry_run=dry_run, max_questions_per_call=max_questions_per_call
+        user_id=user_id,
+        state=state,
+        scope=scope,
+        speaker=speaker,
+        dry_run=dry_run,
+        max_questions_per_call=max_questions_per_call,
     )
     stopwatch = Stopwatch()
     user_id = access.reader(request.user_id) if request.dry_run else access.writer(request.user_id)

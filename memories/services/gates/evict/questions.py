@@ -7,6 +7,7 @@ from memories.judges.base import Pair, State
 from memories.models import Memory, Owner, Review, Status
 from memories.models.chunks import in_chunks
 from memories.models.fields import digest
+from memories.models.identity import Group, quotation_digest
 from memories.search import extract, user_sentences
 from memories.services.base.runtime import get_encoder, get_judge
 from memories.services.gates.neighbours import (
@@ -39,9 +40,10 @@ def about_facts(owner: Owner, judged: Judged, stamp: str) -> tuple[set[str], lis
         if (indexed := judged.get(str(id_))) is None:
             continue
         unchecked.add(indexed.fact.id)
-        text, newer = indexed.fact.text, {}
-        for sentence in encoded_sentences(text, current_features(text, version, data)):
-            for near, _ in _nearest(owner, judged, sentence.features, but=indexed.fact.id):
+        fact, newer = indexed.fact, {}
+        features = current_features(fact.full_text, version, data)
+        for sentence in encoded_sentences(fact.text, fact.lead_in, features):
+            for near, _ in _nearest(owner, judged, fact.group, sentence.features, but=fact.id):
                 if not are_comparable(indexed.fact.key, near.fact.key):
                     continue
                 if near.recency < indexed.recency:
@@ -67,47 +69,59 @@ def statement_in(state: State) -> str:
     return " ".join(user_sentences(state))
 
 
-def about_state(owner: Owner, judged: Judged, state: State | None) -> Iterator[Question]:
-    """Questions on whether the state supersedes a fact, in the order of the state's sentences."""
+def about_state(owner: Owner, judged: Judged, state: State | None, group: Group) -> Iterator[Question]:
+    """Questions on whether the state supersedes a fact of the group, in the order of its sentences."""
+    judged = {id_: indexed for id_, indexed in judged.items() if indexed.fact.group == group}
     if state is None or not judged:
         return
     if len(judged) <= get_judge().whole_store_limit:
         if text := statement_in(state):
             cause = digest(text)
             yield from (
-                Question(id_, None, cause, Pair(indexed.fact.text, text)) for id_, indexed in judged.items()
+                Question(id_, None, cause, Pair(indexed.fact.full_text, text))
+                for id_, indexed in judged.items()
             )
         return
     # Of a sentence said twice, the later saying counts.
     sentences = {digest(sentence): sentence for sentence in reversed(user_sentences(state))}
-    old_news = _evicted_digests(owner, list(sentences))
+    old_news = _evicted_digests(owner, group, list(sentences))
     for cause, sentence in reversed(sentences.items()):
         if cause not in old_news:
-            for indexed, similarity in _nearest(owner, judged, extract(get_encoder(), sentence)):
+            for indexed, similarity in _nearest(owner, judged, group, extract(get_encoder(), sentence)):
                 yield Question(
-                    indexed.fact.id, None, cause, Pair(indexed.fact.text, sentence), similarity=similarity
+                    indexed.fact.id,
+                    None,
+                    cause,
+                    Pair(indexed.fact.full_text, sentence),
+                    similarity=similarity,
                 )
 
 
-def _evicted_digests(owner: Owner, digests: list[str]) -> set[str]:
-    evicted = Memory.objects.filter(owner=owner, status=Status.EVICTED).values_list("digest", flat=True)
+def _evicted_digests(owner: Owner, group: Group, digests: list[str]) -> set[str]:
+    evicted = Memory.objects.filter(owner=owner, status=Status.EVICTED, scope=group.scope).values_list(
+        "digest", flat=True
+    )
     return {found for chunk in in_chunks(digests) for found in evicted.filter(digest__in=chunk)}
 
 
 def _nearest(
-    owner: Owner, judged: Judged, features: bytes, but: str | None = None
+    owner: Owner, judged: Judged, group: Group, features: bytes, but: str | None = None
 ) -> list[tuple[IndexedFact, float]]:
     """The closest of the facts in `judged`, each with its similarity."""
     found = nearest_facts(
-        owner, features, NEIGHBOURS, lambda near: near.fact.id in judged and near.fact.id != but
+        owner, group, features, NEIGHBOURS, lambda near: near.fact.id in judged and near.fact.id != but
     )
     return [(judged[near.fact.id], similarity) for near, similarity in found]
 
 
 def _between(older: IndexedFact, newer: IndexedFact, sentence: str) -> Question:
-    pair = Pair(older.fact.text, sentence)
-    return Question(older.fact.id, newer.fact.id, digest(newer.fact.text), pair, sentence == newer.fact.text)
+    pair = Pair(older.fact.full_text, sentence)
+    return Question(
+        older.fact.id, newer.fact.id, quotation_digest(newer.fact), pair, sentence == newer.fact.full_text
+    )
 
 
 def _by_sentence(older: IndexedFact, newer: IndexedFact) -> list[Question]:
-    return [_between(older, newer, sentence) for sentence in sentences_of(newer.fact.text)]
+    return [
+        _between(older, newer, sentence) for sentence in sentences_of(newer.fact.text, newer.fact.lead_in)
+    ]

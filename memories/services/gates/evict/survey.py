@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from memories.judges.base import Relation, Usage
 from memories.models import Space
+from memories.models.identity import Group
 from memories.screening import mask_secrets
 from memories.services.base.access import Access
 from memories.services.base.inputs import CompactRequest
@@ -64,7 +65,8 @@ def survey(access: Access, request: CompactRequest, progress: Progress | None = 
 
     unchecked, questions = about_facts(owner, judged, stamp)
     doubts = open_doubts(owner, judged)
-    questions = [*dict.fromkeys([*questions, *doubts]), *about_state(owner, judged, request.state)]
+    group = Group(request.scope or "", request.speaker or "")
+    questions = [*dict.fromkeys([*questions, *doubts]), *about_state(owner, judged, request.state, group)]
     settled = settled_cases({question.memory_id for question in questions})
     questions = [question for question in questions if (question.memory_id, question.cause) not in settled]
     answers, usage = _ask(questions, request, progress)

@@ -12,6 +12,7 @@ from memories.errors import JudgeUnavailable
 from memories.judges.base import State, Usage
 from memories.models import Owner
 from memories.packing import DEFAULT_HEADING, Item, pack
+from memories.quotations import quotation
 from memories.search import MIN_SCORE, SHORTLIST, Query, build_query
 from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
@@ -84,6 +85,7 @@ def select(
     min_score: float | None = None,
     tags: list[str] | None = None,
     metadata: dict[str, Any] | None = None,
+    scope: str | None = None,
     also_from: list[str] | None = None,
     exhaustive: bool = False,
     max_questions_per_call: int | None = None,
@@ -98,6 +100,7 @@ def select(
         min_score=min_score,
         tags=tags,
         metadata=metadata,
+        scope=scope,
         also_from=also_from,
         exhaustive=exhaustive,
         max_questions_per_call=max_questions_per_call,
@@ -109,8 +112,7 @@ def select(
 def select_for(access: Access, request: SelectRequest) -> Selection:
     scoring = score_facts(access, request)
     selection = fit(scoring, request)
-    if len(scoring.owners) > 1 and scoring.owners[0].user_id == access.reader(request.user_id):
-        note_teammates(scoring.owners[0], scoring.owners[1:])
+    note_teammates(access.reader(request.user_id), scoring.owners)
     costs = selection.tokens.values()
     whole_store = sum(costs) * sum(owner.active_count for owner in scoring.owners) // (len(costs) or 1)
     traces.record(
@@ -145,7 +147,7 @@ def fit(scoring: Scoring, request: SelectRequest) -> Selection:
     contenders, left_out, estimate = scoring.contenders, scoring.left_out(), get_estimator()
     packed = pack(
         [
-            Item(id_, c.fact.text, c.score, c.fact.pinned)
+            Item(id_, quotation(c.fact), c.score, c.fact.pinned)
             for id_, c in contenders.items()
             if id_ not in left_out
         ],
@@ -157,7 +159,7 @@ def fit(scoring: Scoring, request: SelectRequest) -> Selection:
     return Selection(
         memories=[contenders[item.id].fact for item in packed.selected],
         scores={id_: contender.score for id_, contender in contenders.items()},
-        tokens=packed.tokens | {id_: estimate(contenders[id_].fact.text) for id_ in left_out},
+        tokens=packed.tokens | {id_: estimate(quotation(contenders[id_].fact)) for id_ in left_out},
         dropped_for_budget=[
             Dropped(contenders[item.id].fact, item.score, packed.tokens[item.id]) for item in packed.dropped
         ],
@@ -186,7 +188,7 @@ def _judge(request: SelectRequest, contenders: list[Contender]) -> tuple[Usage, 
     try:
         ranking = get_judge().rank(
             request.state,
-            [contender.fact.text for contender in contenders],
+            [quotation(contender.fact) for contender in contenders],
             [contender.score for contender in contenders],
             questions_per_call=request.max_questions_per_call,
         )

@@ -33,9 +33,10 @@ def shortlist(
             pins += [
                 _contender(active, indexed, 1.0)
                 for indexed in sorted(active.pins.values(), key=lambda h: h.position)
+                if indexed.fact.is_within(request.scope)
             ]
             for hit in active.index.search(
-                query, size + len(active.pins), now=now.timestamp(), labels=labels
+                query, size + len(active.pins), now=now.timestamp(), labels=labels, scope=request.scope
             ):
                 if hit.id not in active.pins:
                     hits.append(_contender(active, active.by_id[hit.id], hit.score, hit.parts))

@@ -7,13 +7,13 @@ from typing import Any, Literal
 from memories.errors import Conflict
 from memories.judges.base import Usage
 from memories.models import Memory, Review, Status
-from memories.models.fields import ordered_uuid
+from memories.models.fields import ordered_uuid, split_offset
 from memories.services.base.inputs import Imported
 from memories.services.gates.write.drafts import Draft, group_by_user, naming
 from memories.services.gates.write.rules import KnownTexts, Rule, is_in_doubt, stored_like, why_unjudged
 from memories.services.gates.write.supersession import Supersession
 from memories.services.store.change import AS_CURRENT, Action, Change, differing
-from memories.services.store.editing import merged_labels
+from memories.services.store.editing import given_kind, merged_labels
 from memories.services.store.grounds import Grounds
 from memories.services.store.snapshot import Fact, snapshot
 
@@ -76,7 +76,7 @@ class _Admission:
         return self._as_new(draft, same)
 
     def _as_new(self, draft: Draft, rejected: Memory | None) -> Remembered:
-        holder = self.change.key_holder(self.change.owners[draft.user_id], draft.key)
+        holder = self.change.key_holder(self.change.owners[draft.user_id], draft.key, draft.group)
         if refusal := self._refusal_over_pin(draft, holder):
             return refusal
         if unjudged := why_unjudged(draft, key_is_held=holder is not None):
@@ -107,12 +107,8 @@ class _Admission:
         fields = {
             "status": Status.ACTIVE if is_durable else Status.REJECTED,
             "pinned": candidate.pin,
-            "tags": candidate.tags or [],
-            "metadata": candidate.metadata or {},
-            "source": candidate.source or "",
+            **draft.given_fields,
             "durability": 1.0 if candidate.pin else grounds.score,
-            "occurred_at": candidate.occurred_at,
-            "expires_at": candidate.expires_at,
             "created_at": (isinstance(candidate, Imported) and candidate.created_at) or change.now,
         }
         action = Action.STORED if is_durable else Action.REJECTED
@@ -124,10 +120,8 @@ class _Admission:
             # A draft that is not new has the id of a fact forgotten a moment ago, which can't be reused.
             id=draft.id if draft.is_new else ordered_uuid(),
             owner=owner,
-            text=candidate.text,
-            digest=draft.digest,
-            key=draft.key,
             updated_at=change.now,
+            **draft.fixed_fields,
             **fields,
         )
         change.add(memory, draft.features)
@@ -165,9 +159,10 @@ class _Admission:
     def _renew(self, draft: Draft, memory: Memory) -> Remembered:
         change = self.change
         outcome: Outcome = "duplicate" if memory.is_active else "stored"
-        holder = None if memory.is_active else change.key_holder(memory.owner, memory.key)
+        holder = None if memory.is_active else change.key_holder(memory.owner, memory.key, memory.group)
         self._refusal_over_pin(draft, holder)
         change.withdraw_doubts(memory)
+        occurred_at, utc_offset = split_offset(draft.candidate.occurred_at or change.now)
         grounds = Grounds("Said again, so it is current.")
         change.decide(
             memory,
@@ -175,7 +170,8 @@ class _Admission:
             grounds,
             **self._options(draft, memory),
             **AS_CURRENT,
-            occurred_at=draft.candidate.occurred_at or change.now,
+            occurred_at=occurred_at,
+            utc_offset=utc_offset,
             position=change.next_revision(memory.owner),
         )
         return _result(outcome, memory, grounds.reason, self.supersession.settle(draft, memory, holder))
@@ -183,7 +179,9 @@ class _Admission:
     def _options(self, draft: Draft, memory: Memory) -> dict[str, Any]:
         """What a duplicate changes on the stored fact."""
         candidate = draft.candidate
-        options = merged_labels(memory, candidate.tags, candidate.metadata)
+        options = merged_labels(memory, candidate.tags, candidate.metadata) | given_kind(
+            memory, candidate.kind
+        )
         options["pinned"] = memory.pinned or candidate.pin
         if candidate.expires_at or (memory.has_expired(self.change.now) and not draft.is_imported):
             options["expires_at"] = candidate.expires_at

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
@@ -14,13 +14,17 @@ from django.utils.functional import cached_property
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
 from memories.models import Owner
-from memories.models.fields import digest, ordered_uuid
-from memories.screening import find_secret, labelled
+from memories.models.fields import ordered_uuid, split_offset
+from memories.models.identity import Group, quotation_digest, scope_in, variant_of
+from memories.models.memory import kind_fields
+from memories.quotations import with_lead_in
+from memories.screening import find_secret
 from memories.search import extract
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate, Imported
 from memories.services.base.runtime import get_encoder
 from memories.services.gates.write.echo import Echo, read_echo
+from memories.services.store.editing import screened_texts
 from memories.services.store.grounds import Grounds
 
 
@@ -39,6 +43,7 @@ class Draft:
     user_id: str
     place: str  # how an error names it within a batch
     digest: str
+    group: Group
     time: datetime
     id: UUID
     secret: str | None
@@ -55,12 +60,42 @@ class Draft:
         return self.candidate.key or ""
 
     @property
+    def full_text(self) -> str:
+        return with_lead_in(self.candidate.lead_in, self.candidate.text)
+
+    @cached_property
+    def identity(self) -> tuple[str, str, str]:
+        return self.digest, self.key, variant_of(self.group, self.candidate.lead_in)
+
+    @property
+    def fixed_fields(self) -> dict[str, Any]:
+        """The fields of its fact that never change."""
+        lead_in = self.candidate.lead_in or ""
+        return {"text": self.candidate.text, "lead_in": lead_in, "key": self.key, **self.group._asdict()}
+
+    @property
+    def given_fields(self) -> dict[str, Any]:
+        """The other fields of its fact that the caller gave."""
+        candidate = self.candidate
+        occurred_at, utc_offset = split_offset(candidate.occurred_at)
+        return {
+            "tags": candidate.tags or [],
+            "metadata": candidate.metadata or {},
+            "source": candidate.source or "",
+            "occurred_at": occurred_at,
+            "utc_offset": utc_offset,
+            "expires_at": candidate.expires_at,
+            **kind_fields(candidate.kind),
+            **candidate.model_dump(include={"for_every_reply", "is_dated"}, exclude_none=True),
+        }
+
+    @property
     def is_imported(self) -> bool:
         return isinstance(self.candidate, Imported)
 
     @cached_property
     def features(self) -> bytes:
-        return extract(get_encoder(), self.candidate.text)
+        return extract(get_encoder(), self.full_text)
 
 
 @contextmanager
@@ -94,14 +129,16 @@ def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> D
     with naming(place):
         user_id = access.writer(candidate.user_id)
     imported = candidate if isinstance(candidate, Imported) else None
-    secret = find_secret(
-        [labelled(candidate.text, candidate.key), candidate.source, candidate.tags, candidate.metadata]
-    )
+    scope = scope_in(candidate.metadata) if candidate.scope is None else candidate.scope
+    group = Group(scope, candidate.speaker or "")
+    texts = screened_texts(candidate.text, candidate.lead_in, candidate.key)
+    secret = find_secret([*texts, *filter(None, group), candidate.source, candidate.tags, candidate.metadata])
     return Draft(
         candidate,
         user_id,
         place,
-        digest(candidate.text),
+        quotation_digest(candidate),
+        group,
         time=candidate.occurred_at or (imported and imported.created_at) or now,
         id=(imported and imported.id) or ordered_uuid(),
         secret=secret,

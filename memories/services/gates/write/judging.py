@@ -89,7 +89,7 @@ def _ask(asked: Round) -> Assessment:
     places = ", ".join(draft.place for draft in asked.drafts[:5])
     with naming(f"{places} and later items" if asked.drafts[5:] else places):
         return get_judge().assess(
-            [draft.candidate.text for draft in asked.unjudged],
+            [draft.full_text for draft in asked.unjudged],
             [question.pair for question in asked.questions],
             state=asked.drafts[0].candidate.state,
         )
@@ -97,7 +97,7 @@ def _ask(asked: Round) -> Assessment:
 
 def _note_answers(space: Space, asked: Round, assessment: Assessment) -> None:
     for draft, score in zip(asked.unjudged, assessment.durabilities, strict=True):
-        draft.judgement = _judgement(space, draft.candidate.text, score)
+        draft.judgement = _judgement(space, draft.full_text, score)
     for (answers, neighbour, is_older, _), relation in zip(
         asked.questions, assessment.relations, strict=True
     ):
@@ -124,12 +124,24 @@ def _questions_for(drafts: list[Draft]) -> dict[int, list[Question]]:
     for draft in drafts:
         if draft.needs_comparing:
             questions[id(draft)] = []
-            for sentence in encoded_sentences(draft.candidate.text, draft.features):
+            for sentence in encoded_sentences(draft.candidate.text, draft.candidate.lead_in, draft.features):
                 near = _neighbours(draft, sentence, batch, earlier)
                 questions[id(draft)] += _questions_on(draft, sentence, near)
         if draft is not drafts[-1] and (draft.is_new or draft.needs_comparing) and not draft.candidate.pin:
             earlier[str(draft.id)] = draft
-            batch.put([Entry(str(draft.id), draft.features, len(earlier), draft.time.timestamp())])
+            scope, speaker = draft.group
+            batch.put(
+                [
+                    Entry(
+                        str(draft.id),
+                        draft.features,
+                        len(earlier),
+                        draft.time.timestamp(),
+                        scope=scope,
+                        speaker=speaker,
+                    )
+                ]
+            )
     return questions
 
 
@@ -141,7 +153,7 @@ def _questions_on(draft: Draft, sentence: Sentence, neighbours: list[Neighbour])
         if neighbour.time <= draft.time:
             yield Question(answers, neighbour, True, Pair(neighbour.text, sentence.text))
         else:
-            yield Question(answers, neighbour, False, Pair(draft.candidate.text, neighbour.text))
+            yield Question(answers, neighbour, False, Pair(draft.full_text, neighbour.text))
 
 
 def _neighbours(draft: Draft, sentence: Sentence, batch: Index, earlier: dict[str, Draft]) -> list[Neighbour]:
@@ -155,20 +167,21 @@ def _neighbours(draft: Draft, sentence: Sentence, batch: Index, earlier: dict[st
     if draft.owner is not None:
         stored = nearest_facts(
             draft.owner,
+            draft.group,
             sentence.features,
             NEIGHBOURS,
             lambda near: near.is_judged(now) and is_eligible(near.fact.id, near.fact.key),
         )
         found += [
-            Neighbour(near.fact.id, similarity, near.fact.text, near.recency[0])
+            Neighbour(near.fact.id, similarity, near.fact.full_text, near.recency[0])
             for near, similarity in stored
         ]
     if earlier:
         unsaved = nearest(
-            batch, sentence.features, NEIGHBOURS, lambda id_: is_eligible(id_, earlier[id_].key)
+            batch, draft.group, sentence.features, NEIGHBOURS, lambda id_: is_eligible(id_, earlier[id_].key)
         )
         found += [
-            Neighbour(id_, similarity, earlier[id_].candidate.text, earlier[id_].time)
+            Neighbour(id_, similarity, earlier[id_].full_text, earlier[id_].time)
             for id_, similarity in unsaved
         ]
     return found

@@ -37,15 +37,15 @@ def _discount_team_lines(access: Access, owner: Owner, drafts: list[Draft]) -> N
 def _mark_for_judge(owner: Owner | None, drafts: list[Draft]) -> None:
     known = KnownTexts(stored_like(owner, drafts) if owner else ())
     holders = lookups.key_holders(owner.pk, [draft.key for draft in drafts if draft.key]) if owner else []
-    held_keys = {holder.key for holder in holders}
-    ids: dict[tuple[str, str], UUID] = {}
+    held_keys = {(holder.key, holder.group) for holder in holders}
+    ids: dict[tuple[str, str, str], UUID] = {}
     # Whether an earlier draft of the batch may evict a fact that a later one says again.
     store_may_change = False
     for draft in drafts:
         same, rule = known.same_as(draft), known.rule_for(draft)
         draft.owner, draft.is_new = owner, same is None
-        draft.id = ids.setdefault((draft.digest, draft.key), same.id if same else draft.id)
-        if rule is Rule.ECHO or why_unjudged(draft, key_is_held=draft.key in held_keys):
+        draft.id = ids.setdefault(draft.identity, same.id if same else draft.id)
+        if rule is Rule.ECHO or why_unjudged(draft, key_is_held=(draft.key, draft.group) in held_keys):
             store_may_change |= bool(draft.key)
         elif rule is Rule.NEW:
             draft.needs_durability = draft.needs_comparing = True

@@ -30,15 +30,15 @@ class KnownTexts:
     """One user's rows from `stored_like`, rejected candidates included."""
 
     def __init__(self, rows: Iterable[Memory] = ()) -> None:
-        self._by_digest: dict[str, dict[str, Memory]] = defaultdict(dict)
+        self._by_digest: dict[str, dict[tuple[str, str, str], Memory]] = defaultdict(dict)
         for row in rows:
             self.add(row)
 
     def add(self, row: Memory) -> None:
-        self._by_digest[row.digest][row.key] = row
+        self._by_digest[row.digest][row.identity] = row
 
     def same_as(self, draft: Draft) -> Memory | None:
-        return self._by_digest[draft.digest].get(draft.key)
+        return self._by_digest[draft.digest].get(draft.identity)
 
     def quoted(self, digests: Iterable[str]) -> list[Memory]:
         rows = (row for digest in digests for row in self._by_digest[digest].values())

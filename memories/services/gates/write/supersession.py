@@ -3,7 +3,7 @@
 from memories.judges.base import Relation
 from memories.models import Memory
 from memories.services.base.runtime import get_judge
-from memories.services.gates.neighbours import act_on, matters, settled_cases, strongest
+from memories.services.gates.neighbours import act_on, have_unrelated_tags, matters, settled_cases, strongest
 from memories.services.gates.second_opinion import ask_second_opinion
 from memories.services.gates.write.drafts import Draft
 from memories.services.gates.write.judging import NEIGHBOURS
@@ -51,7 +51,10 @@ class Supersession:
         ]
         settled = settled_cases(ids)
         return any(
-            fact.is_active and not fact.pinned and (id_, draft.digest) not in settled
+            fact.is_active
+            and not fact.pinned
+            and (id_, draft.digest) not in settled
+            and not have_unrelated_tags(fact.tags, draft.candidate.tags)
             for id_, fact in self.change.by_id(ids).items()
         )
 

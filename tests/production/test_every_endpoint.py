@@ -20,6 +20,7 @@ FACT = {"text": "Keeps bees", "force": True, **ILSE}
 CALLS = {
     "GET /whoami": ({}, False),
     "GET /stats": ({}, False),
+    "GET /users": ({}, False),
     "GET /metrics": ({}, False),
     "GET /profile": ({"params": ILSE}, False),
     "GET /export": ({}, False),
@@ -105,6 +106,7 @@ def test_a_stranger_sees_nothing_and_changes_nothing(agent, new_agent, call_all,
         404
     }
     assert ok(replies["GET /stats"]) == ok(new_agent("empty").get("/stats"))
+    assert "ilse" not in replies["GET /users"].text
     assert everything(agent) == before
 
 

@@ -199,7 +199,7 @@ def test_neurolink_tool_calls_are_linked_to_their_results():
         ("- Tea".encode("utf-16-le"), "Save it as UTF-8"),
         (b"PK\x03\x04 torn", "damaged"),
         (zipped({"xl/workbook.xml": "<x/>"}), "Save a spreadsheet as CSV"),
-        (b'{"format": "jevmemory", "version": 2}\n{"text": "One"}', "Upgrade"),
+        (b'{"format": "jevmemory", "version": 3}\n{"text": "One"}', "Upgrade"),
     ],
 )
 def test_a_file_with_nothing_to_import_is_an_error_that_names_the_cause(data, cause):

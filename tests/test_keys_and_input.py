@@ -19,7 +19,12 @@ def nested(depth):
 
 def test_a_key_is_hashed_and_stops_when_revoked(agent, access):
     assert not stored_anywhere(agent.key)
-    assert ok(agent.get("/whoami")) == {"space": "default", "user_id": None, "read_only": False}
+    assert ok(agent.get("/whoami")) == {
+        "space": "default",
+        "user_id": None,
+        "granted_users": [],
+        "read_only": False,
+    }
 
     revoke_key(access, ApiKey.objects.get().prefix)
     assert refusal(agent.get("/stats")) == (401, "UNAUTHORIZED")

@@ -1,10 +1,9 @@
-"""What the groups of calls share."""
+"""What the calls on facts and on conversations share."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
 from ._decode import decoder
-from ._protocol import Call
 from .results import Page
 
 T = TypeVar("T")
@@ -16,20 +15,22 @@ def into(shape: type[T]) -> Callable[[Any], T]:
     return decoder(cast(Hashable, shape))
 
 
-def nothing(body: object) -> None:
+def page_of(shape: type[T]) -> Callable[[Any], Page[T]]:
+    return lambda body: Page([*map(into(shape), body["items"])], body["next_cursor"])
+
+
+def no_result(body: object) -> None:
     return None
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """The fields that are not None. The server has a default for the rest."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 class Calls:
     user_id: str | None
 
-    def _fields(self, options: Mapping[str, Any], **required: Any) -> dict[str, Any]:
+    def _for_user(self, user_id: str | None = None, **fields: Any) -> dict[str, Any]:
         """The fields to send, with the client's user unless the call names one."""
-        fields = {name: value for name, value in options.items() if value is not None} | required
-        return fields if self.user_id is None else {"user_id": self.user_id} | fields
-
-    def _listing(self, path: str, shape: type[T], options: Mapping[str, Any]) -> Call[Page[T]]:
-        query = self._fields(options)
-        query["limit"] = query.pop("page_size", LARGEST_PAGE)
-        item = into(shape)
-        return Call("GET", path, lambda body: Page([*map(item, body["items"])], body["next_cursor"]), query)
+        return given(user_id=self.user_id if user_id is None else user_id, **fields)

@@ -1,83 +1,150 @@
 """The calls on conversations."""
 
-from collections.abc import Iterable
-from typing import Unpack
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 from uuid import uuid4
 
-from ._calls import Calls, into, nothing
+from ._calls import LARGEST_PAGE, Calls, into, no_result, page_of
 from ._endpoint import paged, single, streamed
-from ._protocol import Call, segment
-from .options import (
-    AppendOptions,
-    Content,
-    ContextOptions,
-    ConversationsOptions,
-    GenerateOptions,
-    HistoryOptions,
-    NewMessage,
-    UserOption,
-)
+from ._protocol import Call, as_json_value, path_segment
+from .options import Content, Metadata, NewMessage
 from .results import AppendResult, Context, Conversation, Generation, Message, Page
 
 
 def _path(conversation_id: str) -> str:
-    return f"/conversations/{segment(conversation_id)}"
+    return f"/conversations/{path_segment(conversation_id)}"
 
 
 class ConversationCalls(Calls):
     @single
     def append(
-        self, conversation_id: str, messages: Iterable[NewMessage], **options: Unpack[AppendOptions]
+        self,
+        conversation_id: str,
+        messages: Iterable[NewMessage | Any],
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        capture: bool = False,
+        session_id: str | None = None,
+        title: str | None = None,
+        metadata: Metadata | None = None,
+        token_threshold: int | None = None,
     ) -> Call[AppendResult]:
-        """Add messages to a conversation, starting it if need be."""
+        """Add messages, as dicts or as an SDK's own objects, to a conversation. The first call starts it."""
         # The server skips an id it already has, so giving every message one makes a retry harmless.
-        identified = [{**message, "id": message.get("id") or str(uuid4())} for message in messages]
-        body = self._fields(options, messages=identified)
+        identified = [
+            message | {"id": message.get("id") or str(uuid4())} for message in map(as_json_value, messages)
+        ]
+        body = self._for_user(
+            user_id,
+            messages=identified,
+            scope=scope,
+            capture=capture,
+            session_id=session_id,
+            title=title,
+            metadata=metadata,
+            token_threshold=token_threshold,
+        )
         return Call("POST", f"{_path(conversation_id)}/messages", into(AppendResult), body=body)
 
     @paged
-    def messages(self, conversation_id: str, **options: Unpack[HistoryOptions]) -> Call[Page[Message]]:
+    def messages(
+        self,
+        conversation_id: str,
+        *,
+        user_id: str | None = None,
+        order: Literal["asc", "desc"] = "asc",
+        page_size: int = LARGEST_PAGE,
+        cursor: str | None = None,
+    ) -> Call[Page[Message]]:
         """Every original message, oldest first unless `order` is "desc"."""
-        return self._listing(f"{_path(conversation_id)}/messages", Message, options)
+        query = self._for_user(user_id, order=order, limit=page_size, cursor=cursor)
+        return Call("GET", f"{_path(conversation_id)}/messages", page_of(Message), query)
 
     @single
-    def pop_message(self, conversation_id: str, **options: Unpack[UserOption]) -> Call[Message]:
+    def pop_message(self, conversation_id: str, *, user_id: str | None = None) -> Call[Message]:
         """Remove the newest message and return it."""
         path = f"{_path(conversation_id)}/messages/last"
-        return Call("DELETE", path, into(Message), self._fields(options), repeatable=False)
+        return Call("DELETE", path, into(Message), self._for_user(user_id), repeatable=False)
 
     @single
-    def context(self, conversation_id: str, **options: Unpack[ContextOptions]) -> Call[Context]:
+    def context(
+        self,
+        conversation_id: str,
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        also_from: Sequence[str] | None = None,
+        input: Content | None = None,
+        token_budget: int | None = None,
+    ) -> Call[Context]:
         """Facts, recalled messages, the summary and recent turns, as messages for a chat model."""
-        return Call("POST", f"{_path(conversation_id)}/context", into(Context), body=self._fields(options))
-
-    @single
-    def generate(
-        self, conversation_id: str, input: Content, **options: Unpack[GenerateOptions]
-    ) -> Call[Generation]:
-        """Answer `input` with the server's chat model, and store both turns."""
-        body = self._fields(options, input=input)
-        return Call(
-            "POST", f"{_path(conversation_id)}/generate", into(Generation), body=body, repeatable=False
+        body = self._for_user(
+            user_id, scope=scope, also_from=also_from, input=input, token_budget=token_budget
         )
+        return Call("POST", f"{_path(conversation_id)}/context", into(Context), body=body)
 
-    @streamed
-    def generate_stream(
-        self, conversation_id: str, input: Content, **options: Unpack[GenerateOptions]
-    ) -> Call[None]:
-        """Like `generate`, yielding the answer's text as it is written."""
-        body = self._fields(options, input=input, stream=True)
-        return Call("POST", f"{_path(conversation_id)}/generate", nothing, body=body, repeatable=False)
+    def _generate(
+        self,
+        conversation_id: str,
+        input: Content,
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        also_from: Sequence[str] | None = None,
+        model: str | None = None,
+        temperature: float | None = None,
+        token_budget: int | None = None,
+        capture: bool = True,
+        session_id: str | None = None,
+        title: str | None = None,
+        metadata: Metadata | None = None,
+        token_threshold: int | None = None,
+    ) -> Call[Generation]:
+        """Answer `input` with the server's chat model, and store both turns.
+
+        `generate` returns the whole answer, and `generate_stream` yields its text as it is written.
+        """
+        body = self._for_user(
+            user_id,
+            input=input,
+            scope=scope,
+            also_from=also_from,
+            model=model,
+            temperature=temperature,
+            token_budget=token_budget,
+            capture=capture,
+            session_id=session_id,
+            title=title,
+            metadata=metadata,
+            token_threshold=token_threshold,
+        )
+        path = f"{_path(conversation_id)}/generate"
+        return Call("POST", path, into(Generation), body=body, repeatable=False)
+
+    generate = single(_generate)
+    generate_stream = streamed(_generate)
 
     @paged
-    def conversations(self, **options: Unpack[ConversationsOptions]) -> Call[Page[Conversation]]:
+    def conversations(
+        self,
+        *,
+        user_id: str | None = None,
+        archived: bool | None = None,
+        session_id: str | None = None,
+        page_size: int = LARGEST_PAGE,
+        cursor: str | None = None,
+    ) -> Call[Page[Conversation]]:
         """The user's conversations, the most recently used first."""
-        return self._listing("/conversations", Conversation, options)
+        query = self._for_user(
+            user_id, archived=archived, session_id=session_id, limit=page_size, cursor=cursor
+        )
+        return Call("GET", "/conversations", page_of(Conversation), query)
 
     @single
-    def conversation(self, conversation_id: str, **options: Unpack[UserOption]) -> Call[Conversation]:
-        return Call("GET", _path(conversation_id), into(Conversation), self._fields(options))
+    def conversation(self, conversation_id: str, *, user_id: str | None = None) -> Call[Conversation]:
+        return Call("GET", _path(conversation_id), into(Conversation), self._for_user(user_id))
 
     @single
-    def delete_conversation(self, conversation_id: str, **options: Unpack[UserOption]) -> Call[None]:
-        return Call("DELETE", _path(conversation_id), nothing, self._fields(options), repeatable=False)
+    def delete_conversation(self, conversation_id: str, *, user_id: str | None = None) -> Call[None]:
+        return Call("DELETE", _path(conversation_id), no_result, self._for_user(user_id), repeatable=False)

@@ -1,21 +1,14 @@
 """The calls on facts."""
 
-from collections.abc import Iterable
-from typing import Any, Unpack
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from types import EllipsisType
+from typing import Any, ParamSpec
 
-from ._calls import Calls, into, nothing
+from ._calls import LARGEST_PAGE, Calls, given, into, no_result, page_of
 from ._endpoint import paged, single
-from ._protocol import Call, segment
-from .options import (
-    CompactOptions,
-    ListOptions,
-    MemoryChanges,
-    NewMemory,
-    RememberOptions,
-    SelectOptions,
-    State,
-    UserOption,
-)
+from ._protocol import Call, path_segment
+from .options import Kind, Metadata, NewMemory, State, StatusFilter, Time
 from .results import (
     BatchResult,
     CompactResult,
@@ -26,59 +19,185 @@ from .results import (
     Profile,
     RememberResult,
     SelectResult,
+    User,
 )
+
+P = ParamSpec("P")
 
 
 def _path(memory_id: str) -> str:
-    return f"/memories/{segment(memory_id)}"
+    return f"/memories/{path_segment(memory_id)}"
+
+
+def _only_the_prompt(select: Callable[P, Call[SelectResult]]) -> Callable[P, Call[str]]:
+    def select_system_prompt(*args: P.args, **kwargs: P.kwargs) -> Call[str]:
+        """What `select` picks, as a block for a system prompt. Empty when it picks nothing."""
+        call = select(*args, **kwargs)
+        return Call(call.method, call.path, lambda body: body["prompt"], body=call.body)
+
+    # Only the signature is copied, for `help` and `inspect`.
+    return wraps(select, assigned=())(select_system_prompt)
 
 
 class FactCalls(Calls):
     @single
-    def remember(self, text: str, **options: Unpack[RememberOptions]) -> Call[RememberResult]:
+    def remember(
+        self,
+        text: str,
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        lead_in: str | None = None,
+        speaker: str | None = None,
+        kind: Kind | None = None,
+        state: State | None = None,
+        pin: bool = False,
+        force: bool = False,
+        key: str | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Metadata | None = None,
+        source: str | None = None,
+        occurred_at: Time | None = None,
+        expires_at: Time | None = None,
+    ) -> Call[RememberResult]:
         """Offer a fact to the write gate. `outcome` and `reason` say what became of it."""
-        return Call("POST", "/memories", into(RememberResult), body=self._fields(options, text=text))
+        body = self._for_user(
+            user_id,
+            text=text,
+            scope=scope,
+            lead_in=lead_in,
+            speaker=speaker,
+            kind=kind,
+            state=state,
+            pin=pin,
+            force=force,
+            key=key,
+            tags=tags,
+            metadata=metadata,
+            source=source,
+            occurred_at=occurred_at,
+            expires_at=expires_at,
+        )
+        return Call("POST", "/memories", into(RememberResult), body=body)
 
     @single
     def remember_many(self, items: Iterable[NewMemory]) -> Call[BatchResult]:
         """Offer up to 1,000 facts at once. If one is invalid, none is stored."""
-        body = {"items": [self._fields(item) for item in items]}
+        body = {"items": [self._for_user(**item) for item in items]}
         return Call("POST", "/memories/batch", into(BatchResult), body=body)
 
-    @single
-    def select(self, state: State, **options: Unpack[SelectOptions]) -> Call[SelectResult]:
+    def _select(
+        self,
+        state: State,
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        also_from: Sequence[str] | None = None,
+        as_of: Time | None = None,
+        token_budget: int | None = None,
+        limit: int | None = None,
+        min_score: float | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Metadata | None = None,
+        exhaustive: bool = False,
+        max_questions_per_call: int | None = None,
+        heading: str | None = None,
+    ) -> Call[SelectResult]:
         """The pins, and the facts most relevant to `state` that fit the budget."""
-        return Call("POST", "/select", into(SelectResult), body=self._fields(options, state=state))
+        body = self._for_user(
+            user_id,
+            state=state,
+            scope=scope,
+            also_from=also_from,
+            as_of=as_of,
+            token_budget=token_budget,
+            limit=limit,
+            min_score=min_score,
+            tags=tags,
+            metadata=metadata,
+            exhaustive=exhaustive,
+            max_questions_per_call=max_questions_per_call,
+            heading=heading,
+        )
+        return Call("POST", "/select", into(SelectResult), body=body)
+
+    select = single(_select)
+    select_system_prompt = single(_only_the_prompt(_select))
 
     @single
-    def select_system_prompt(self, state: State, **options: Unpack[SelectOptions]) -> Call[str]:
-        """What `select` picks, as a block for a system prompt. Empty when it picks nothing."""
-        return Call("POST", "/select", lambda body: body["prompt"], body=self._fields(options, state=state))
-
-    @single
-    def compact(self, state: State | None = None, **options: Unpack[CompactOptions]) -> Call[CompactResult]:
-        """Evict facts that are stale, superseded or expired."""
-        body = self._fields({**options, "state": state})
+    def compact(
+        self,
+        state: State | None = None,
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        speaker: str | None = None,
+        dry_run: bool = False,
+        max_questions_per_call: int | None = None,
+    ) -> Call[CompactResult]:
+        """Evict facts that are stale, superseded or expired. `scope` and `speaker` are those of `state`."""
+        body = self._for_user(
+            user_id,
+            state=state,
+            scope=scope,
+            speaker=speaker,
+            dry_run=dry_run,
+            max_questions_per_call=max_questions_per_call,
+        )
         return Call("POST", "/compact", into(CompactResult), body=body, repeatable=False)
 
-    @paged
-    def list(self, **options: Unpack[ListOptions]) -> Call[Page[Memory]]:
-        """Every matching fact, oldest first, fetched a page at a time."""
-        return self._listing("/memories", Memory, options)
+    def _list(
+        self,
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        kind: Kind | None = None,
+        status: StatusFilter = "active",
+        q: str | None = None,
+        tag: str | Sequence[str] | None = None,
+        key: str | None = None,
+        key_prefix: str | None = None,
+        page_size: int = LARGEST_PAGE,
+        cursor: str | None = None,
+    ) -> Call[Page[Memory]]:
+        """The matching facts, oldest first. `list` iterates over every page, and `list_page` returns one."""
+        query = self._for_user(
+            user_id,
+            scope=scope,
+            kind=kind,
+            status=status,
+            q=q,
+            tag=tag,
+            key=key,
+            key_prefix=key_prefix,
+            limit=page_size,
+            cursor=cursor,
+        )
+        return Call("GET", "/memories", page_of(Memory), query)
 
-    @single
-    def list_page(self, **options: Unpack[ListOptions]) -> Call[Page[Memory]]:
-        """One page of `list`, with the cursor for the next."""
-        return self._listing("/memories", Memory, options)
+    list = paged(_list)
+    list_page = single(_list)
 
     @single
     def get(self, memory_id: str) -> Call[Memory]:
         return Call("GET", _path(memory_id), into(Memory))
 
     @single
-    def update(self, memory_id: str, **changes: Unpack[MemoryChanges]) -> Call[Memory]:
-        """Change anything but the text. `expires_at=None` removes an expiry."""
-        return Call("PATCH", _path(memory_id), into(Memory), body=changes)
+    def update(
+        self,
+        memory_id: str,
+        *,
+        pinned: bool | None = None,
+        kind: Kind | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Metadata | None = None,
+        expires_at: Time | EllipsisType | None = ...,
+    ) -> Call[Memory]:
+        """Change what is given, and leave the rest. `expires_at=None` removes an expiry."""
+        body = given(pinned=pinned, kind=kind, tags=tags, metadata=metadata)
+        if expires_at is not ...:
+            body["expires_at"] = expires_at
+        return Call("PATCH", _path(memory_id), into(Memory), body=body)
 
     @single
     def set_pinned(self, memory_id: str, pinned: bool = True) -> Call[Memory]:
@@ -100,7 +219,7 @@ class FactCalls(Calls):
     @single
     def forget(self, memory_id: str) -> Call[None]:
         """Delete a fact for good."""
-        return Call("DELETE", _path(memory_id), nothing, repeatable=False)
+        return Call("DELETE", _path(memory_id), no_result, repeatable=False)
 
     @single
     def erase(self, user_id: str) -> Call[Erased]:
@@ -108,9 +227,14 @@ class FactCalls(Calls):
         return Call("POST", "/erase", into(Erased), body={"user_id": user_id}, repeatable=False)
 
     @single
-    def profile(self, **options: Unpack[UserOption]) -> Call[Profile]:
+    def profile(self, *, user_id: str | None = None) -> Call[Profile]:
         """The user's keyed facts and pins."""
-        return Call("GET", "/profile", into(Profile), self._fields(options))
+        return Call("GET", "/profile", into(Profile), self._for_user(user_id))
+
+    @paged
+    def users(self, *, page_size: int = LARGEST_PAGE, cursor: str | None = None) -> Call[Page[User]]:
+        """The users that the key can see, with their counts."""
+        return Call("GET", "/users", page_of(User), given(limit=page_size, cursor=cursor))
 
     @single
     def stats(self) -> Call[dict[str, Any]]:
@@ -119,5 +243,5 @@ class FactCalls(Calls):
 
     @single
     def whoami(self) -> Call[Identity]:
-        """The key's space, the user it is bound to, and whether it may write."""
+        """The key's space, the user it is bound to, the users granted to it, and whether it may write."""
         return Call("GET", "/whoami", into(Identity))

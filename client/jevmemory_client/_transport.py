@@ -1,53 +1,34 @@
-"""Carries calls over httpx. Only the waiting differs between the two transports.
-
-They use httpx's connection pools without its `Client`, which would log every URL, search terms included, and
-spend time on cookies and redirects that the API never uses.
-"""
+"""Sends calls with httpx, and retries them. The sync and async forms differ only in how they wait."""
 
 import asyncio
 import copy
+import logging
 import os
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, closing, contextmanager, suppress
-from functools import lru_cache
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, closing, contextmanager
+from contextvars import ContextVar
 from itertools import count
-from typing import Any, Generic, Self, TypeVar
-from urllib.request import getproxies, proxy_bypass
+from typing import Any, Self, TypeVar
 
 import httpx
+from httpx_sse import EventSource, SSEError
 
 from . import errors
-from ._protocol import Call, Reply, accepted
+from ._address import API_ROOT, request_headers, server_url
+from ._protocol import Call, StreamedAnswer, raise_for_error, unexpected_reply
 from .results import Page
 
 T = TypeVar("T")
-Http = TypeVar("Http", httpx.HTTPTransport, httpx.AsyncHTTPTransport)
 
-DEFAULT_URL = "http://127.0.0.1:8000"
-API_ROOT = "/api/v1"
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
-_parse_url = lru_cache(httpx.URL)
-
-
-def _checked(url: str) -> httpx.URL:
-    with suppress(httpx.InvalidURL):
-        parsed = httpx.URL(url)
-        if parsed.scheme in ("http", "https") and parsed.host:
-            return parsed
-    raise errors.InvalidInput(f"The server's URL must look like {DEFAULT_URL}, with http:// or https://.")
+# httpx logs each URL at INFO, and ours hold user ids and search terms.
+_sending: ContextVar[bool] = ContextVar("sending", default=False)
+logging.getLogger("httpx").addFilter(lambda record: not _sending.get())
 
 
-def _proxy_for(url: httpx.URL) -> str | None:
-    # Facts bound for this machine must not pass through a proxy that the environment names.
-    if url.host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(url.host):
-        return None
-    return getproxies().get(url.scheme)
-
-
-class Transport(Generic[Http]):
-    _http_class: type[Http]
-
+class Transport:
     def __init__(
         self,
         url: str | None = None,
@@ -58,13 +39,19 @@ class Transport(Generic[Http]):
         max_retries: int = 2,
     ) -> None:
         """`url` and `api_key` default to JEVMEMORY_URL and JEVMEMORY_API_KEY."""
-        url = url or os.environ.get("JEVMEMORY_URL") or DEFAULT_URL
-        self.url = url.strip().rstrip("/").removesuffix(API_ROOT)
+        self.url = server_url(url)
         self.user_id = user_id
         self.max_retries = max_retries
         self._api_key = (os.environ.get("JEVMEMORY_API_KEY", "") if api_key is None else api_key).strip()
-        self._timeout = httpx.Timeout(timeout).as_dict()
-        self._http: Http = self._http_class(proxy=_proxy_for(_checked(self.url)))
+        self._open(
+            timeout=timeout,
+            verify=httpx.create_ssl_context(),
+            # Facts bound for this machine must not pass through a proxy that the environment names.
+            trust_env=httpx.URL(self.url).host not in LOOPBACK_HOSTS,
+        )
+
+    def _open(self, **httpx_options: Any) -> None:
+        raise NotImplementedError
 
     def using(self, *, user_id: str | None = None, api_key: str | None = None) -> Self:
         """A client for another user or key that shares this one's connections."""
@@ -74,16 +61,12 @@ class Transport(Generic[Http]):
         return other
 
     def _request(self, call: Call[Any]) -> httpx.Request:
-        # httpx would quote a malformed key in its own error.
-        if not (self._api_key and self._api_key.isascii() and self._api_key.isprintable()):
-            raise errors.Unauthorized("The API key is missing or malformed. Set JEVMEMORY_API_KEY.")
         return httpx.Request(
             call.method,
-            _parse_url(f"{self.url}{API_ROOT}{call.path}"),
+            f"{self.url}{API_ROOT}{call.path}",
             params=call.query or None,
             content=call.content(),
-            headers={"Authorization": f"Bearer {self._api_key}", "Content-Type": "application/json"},
-            extensions={"timeout": self._timeout},
+            headers=request_headers(self._api_key),
         )
 
     def _delay_or_raise(self, call: Call[Any], error: errors.JevMemoryError, attempt: int) -> float:
@@ -93,7 +76,7 @@ class Transport(Generic[Http]):
         return delay
 
     @contextmanager
-    def _named_failures(self) -> Iterator[None]:
+    def _naming_failures(self) -> Iterator[None]:
         try:
             yield
         except httpx.RequestError as error:
@@ -102,8 +85,9 @@ class Transport(Generic[Http]):
             raise errors.ConnectionFailed(message) from error
 
 
-class SyncTransport(Transport[httpx.HTTPTransport]):
-    _http_class = httpx.HTTPTransport
+class SyncTransport(Transport):
+    def _open(self, **httpx_options: Any) -> None:
+        self._http = httpx.Client(**httpx_options)
 
     def close(self) -> None:
         self._http.close()
@@ -118,12 +102,11 @@ class SyncTransport(Transport[httpx.HTTPTransport]):
         request, attempts = self._request(call), count()
         while True:
             try:
-                with self._named_failures():
-                    response = self._http.handle_request(request)
-                    if not (stream and response.is_success):
-                        with closing(response):
-                            response.read()
-                return accepted(response)
+                with self._naming_failures(), _unlogged():
+                    response = self._http.send(request, stream=stream)
+                    if not response.is_success:
+                        response.read()
+                return raise_for_error(response)
             except errors.JevMemoryError as error:
                 time.sleep(self._delay_or_raise(call, error, next(attempts)))
 
@@ -136,18 +119,22 @@ class SyncTransport(Transport[httpx.HTTPTransport]):
             yield from page.items
             if page.next_cursor is None:
                 return
-            call = call.at(page.next_cursor)
+            call = call.from_cursor(page.next_cursor)
 
     def _stream(self, call: Call[Any]) -> Iterator[str]:
-        reply = Reply()
-        with closing(self._send(call, stream=True)) as response, self._named_failures():
-            for chunk in response.iter_bytes():
-                yield from reply.read(chunk)
-        reply.check_finished()
+        answer = StreamedAnswer()
+        with (
+            closing(self._send(call.streaming(), stream=True)) as response,
+            self._naming_failures(),
+            _events_expected(response),
+        ):
+            yield from filter(None, map(answer.text_of, EventSource(response).iter_sse()))
+        answer.check_finished()
 
 
-class AsyncTransport(Transport[httpx.AsyncHTTPTransport]):
-    _http_class = httpx.AsyncHTTPTransport
+class AsyncTransport(Transport):
+    def _open(self, **httpx_options: Any) -> None:
+        self._http = ClientPerLoop(httpx_options)
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -159,15 +146,14 @@ class AsyncTransport(Transport[httpx.AsyncHTTPTransport]):
         await self.aclose()
 
     async def _send(self, call: Call[Any], *, stream: bool = False) -> httpx.Response:
-        request, attempts = self._request(call), count()
+        http, request, attempts = await self._http.current(), self._request(call), count()
         while True:
             try:
-                with self._named_failures():
-                    response = await self._http.handle_async_request(request)
-                    if not (stream and response.is_success):
-                        async with aclosing(response):
-                            await response.aread()
-                return accepted(response)
+                with self._naming_failures(), _unlogged():
+                    response = await http.send(request, stream=stream)
+                    if not response.is_success:
+                        await response.aread()
+                return raise_for_error(response)
             except errors.JevMemoryError as error:
                 await asyncio.sleep(self._delay_or_raise(call, error, next(attempts)))
 
@@ -181,13 +167,63 @@ class AsyncTransport(Transport[httpx.AsyncHTTPTransport]):
                 yield item
             if page.next_cursor is None:
                 return
-            call = call.at(page.next_cursor)
+            call = call.from_cursor(page.next_cursor)
 
     async def _stream(self, call: Call[Any]) -> AsyncIterator[str]:
-        reply = Reply()
-        async with aclosing(await self._send(call, stream=True)) as response:
-            with self._named_failures():
-                async for chunk in response.aiter_bytes():
-                    for piece in reply.read(chunk):
-                        yield piece
-        reply.check_finished()
+        answer = StreamedAnswer()
+        async with aclosing(await self._send(call.streaming(), stream=True)) as response:
+            with self._naming_failures(), _events_expected(response):
+                async for event in EventSource(response).aiter_sse():
+                    if text := answer.text_of(event):
+                        yield text
+        answer.check_finished()
+
+
+class ClientPerLoop:
+    """An httpx client for each event loop, since a connection works only on the loop that opened it.
+
+    Programs call `asyncio.run` once a turn, or run a loop in each thread, and keep one `AsyncJevMemory`.
+    """
+
+    def __init__(self, httpx_options: dict[str, Any]) -> None:
+        self._options = httpx_options
+        self._clients: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, AsyncGenerator[Any]]] = {}
+
+    async def current(self) -> httpx.AsyncClient:
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            for other in list(self._clients):
+                if other.is_closed():
+                    self._clients.pop(other, None)
+            lifetime = self._until_shutdown(loop)
+            self._clients[loop] = await anext(lifetime), lifetime
+        return self._clients[loop][0]
+
+    async def aclose(self) -> None:
+        if opened := self._clients.get(asyncio.get_running_loop()):
+            await opened[1].aclose()
+
+    async def _until_shutdown(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[httpx.AsyncClient]:
+        # A loop closes its async generators as it shuts down, which is the only notice that it gives.
+        async with aclosing(httpx.AsyncClient(**self._options)) as client:
+            try:
+                yield client
+            finally:
+                self._clients.pop(loop, None)
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    token = _sending.set(True)
+    try:
+        yield
+    finally:
+        _sending.reset(token)
+
+
+@contextmanager
+def _events_expected(response: httpx.Response) -> Iterator[None]:
+    try:
+        yield
+    except (SSEError, ValueError) as error:
+        raise unexpected_reply(response) from error

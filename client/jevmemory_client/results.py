@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
+from .options import Kind
+
 T = TypeVar("T")
 Outcome = Literal["stored", "duplicate", "rejected", "secret"]
 
@@ -18,7 +20,16 @@ class Page(Generic[T]):
 class Identity:
     space: str
     user_id: str | None
+    granted_users: list[str]
     read_only: bool
+
+
+@dataclass(slots=True)
+class User:
+    user_id: str
+    active_facts: int
+    conversations: int
+    created_at: datetime
 
 
 @dataclass(slots=True)
@@ -35,6 +46,10 @@ class Memory:
     text: str
     user_id: str
     status: Literal["active", "evicted", "rejected"]
+    kind: Kind
+    scope: str | None
+    lead_in: str | None
+    speaker: str | None
     pinned: bool
     key: str | None
     tags: list[str]
@@ -147,6 +162,7 @@ class AppendResult:
 class Conversation:
     id: str
     user_id: str
+    scope: str | None
     session_id: str | None
     title: str | None
     metadata: dict[str, Any]

@@ -18,6 +18,7 @@ router = Router(tags=["memories"])
 class Identity:
     space: str
     user_id: str | None
+    granted_users: list[str]
     read_only: bool
 
 
@@ -79,4 +80,5 @@ def get_stats(request: Request, query: Query[ForUser]) -> HttpResponse:
 @router.get("/whoami", response=replies(Identity))
 def whoami(request: Request) -> HttpResponse:
     """What the key may do."""
-    return reply(Identity(request.auth.space.name, request.auth.bound_user, request.auth.read_only))
+    access = request.auth
+    return reply(Identity(access.space.name, access.bound_user, list(access.granted_users), access.read_only))

@@ -1,7 +1,7 @@
 import asyncio
 import inspect
 import os
-from functools import cache, partial
+from functools import cache
 
 import pytest
 from jevmemory_client import AsyncJevMemory, JevMemory
@@ -54,7 +54,15 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="package")
 def keys(server):
     """Keys to one space. Each takes a process to make, so the tests share them."""
-    return cache(partial(server.new_key, space="client"))
+
+    @cache
+    def make(user=None, read_only=False, grant=None):
+        if grant is None:
+            return server.new_key(user, read_only, space="client")
+        command = ["key", "create", "team", "--space", "client", "--user", user, "--grant", grant]
+        return server.run(*command, check=True).stdout.strip()
+
+    return make
 
 
 @pytest.fixture

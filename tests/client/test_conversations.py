@@ -47,3 +47,14 @@ def test_generate_stores_both_turns_whether_streamed_or_not(memory):
     pieces = list(memory.generate_stream("chat", "Again"))
     assert len(pieces) > 1
     assert contents(memory.messages("chat")) == ["Hello", ANSWER, "Again", "".join(pieces)]
+
+
+def test_a_conversation_has_a_scope_and_its_context_can_include_a_team(memory):
+    said = [{"role": "user", "content": "I am allergic to peanuts."}]
+    [captured] = memory.append("chat", said, capture=True, scope="shop").captured
+    assert memory.conversation("chat").scope == captured.memory.scope == "shop"
+    memory.remember("Never book a night flight.", pin=True, user_id="noor", scope="shop")
+    for scope, expected in (("shop", True), ("blog", False)):
+        context = memory.context("next", input="Hello", scope=scope, also_from=["noor"])
+        assert ("night flight" in str(context.messages)) == expected
+    assert memory.generate("next", "Hello", scope="shop", also_from=["noor"]).content == ANSWER

@@ -1,7 +1,9 @@
+import inspect
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 from jevmemory_client import (
     Conflict,
@@ -77,6 +79,8 @@ def test_users_are_kept_apart(memory):
     memory.remember("I play the cello.", force=True)
     memory.remember("I play the oboe.", force=True, user_id="noor")
     assert texts(memory.using(user_id="noor").list()) == ["I play the oboe."]
+    counts = {user.user_id: user.active_facts for user in memory.users(page_size=1)}
+    assert counts == {"ilse": 1, "noor": 1}
     assert memory.erase("noor").facts == 1
     assert texts(memory.list(user_id=None)) == ["I play the cello."]
 
@@ -94,7 +98,7 @@ def test_errors_are_named(memory, keys):
     for kind, status, call in [
         (Conflict, 409, lambda: memory.remember("My name is Noor.", key="name", force=True)),
         (SecretRefused, 422, lambda: memory.replace(fact.id, SECRET)),
-        (InvalidInput, 422, lambda: memory.remember("I like figs.", userid="noor")),
+        (InvalidInput, 422, lambda: memory.remember_many([{"text": "I like figs.", "userid": "noor"}])),
         (InvalidInput, 422, lambda: memory.remember("lone \ud800")),
         (InvalidInput, 422, lambda: memory.remember("fig " * 3000)),
         (NotFound, 404, lambda: reader.get(fact.id)),
@@ -140,7 +144,40 @@ def test_a_search_term_is_not_logged(memory, caplog):
     assert "lithium" not in caplog.text
 
 
+def test_the_programs_own_requests_are_still_logged(ilse, caplog):
+    caplog.set_level("INFO")
+    ilse.whoami()
+    httpx.get(f"{ilse.url}/healthz", trust_env=False)
+    assert "healthz" in caplog.text and "whoami" not in caplog.text
+
+
+def test_another_host_is_reached_through_the_environments_proxy(connect, proxy, monkeypatch):
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    proxy.faults = [(200, {}, b'{"through": "the proxy"}')]
+    assert connect("http://memory.invalid").stats() == {"through": "the proxy"}
+
+
+def test_every_option_is_a_named_keyword(ilse):
+    for name in (name for name in dir(ilse) if name[0] != "_" and callable(getattr(ilse, name))):
+        assert all(
+            p.kind != p.VAR_KEYWORD for p in inspect.signature(getattr(ilse, name)).parameters.values()
+        )
+    with pytest.raises(TypeError, match="userid"):
+        ilse.select_system_prompt("tea", userid="noor")
+
+
+def test_scopes_and_the_fields_that_go_with_a_fact(memory):
+    fields = {"lead_in": "Which Python?", "speaker": "Ilse", "kind": "fact", "scope": "shop"}
+    fact = memory.remember("We target Python 3.11.", force=True, **fields).memory
+    other = memory.remember("We target Python 3.9.", force=True, scope="blog", kind="event").memory
+    assert {name: getattr(fact, name) for name in fields} == fields
+    assert (list(memory.list(scope="shop")), list(memory.list(kind="event"))) == ([fact], [other])
+    assert texts(memory.select("Which Python do we target?", scope="shop").memories) == [fact.text]
+    assert memory.update(fact.id, kind="rule").kind == "rule"
+
+
 def test_the_client_imports_no_framework():
-    program = "import sys, jevmemory_client; print(*sys.modules)"
+    program = "import sys; from jevmemory_client import *; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"django", "memories", "pydantic", "mcp", "langgraph", "agents"} & set(imported)

@@ -82,8 +82,21 @@ def test_an_unreachable_server_is_named(connect):
     [(b"", ConnectionFailed), (b"data: " + refuse(503, "LLM_UNAVAILABLE")[2] + b"\n\n", LLMUnavailable)],
 )
 def test_a_broken_stream_is_an_error_and_not_a_short_answer(memory, proxy, ending, kind):
-    proxy.faults = [(200, {}, 'data: {"delta": "Try\u2028the"}\n\n'.encode() + ending)]
+    proxy.faults = [
+        (200, {"Content-Type": "text/event-stream"}, 'data: {"delta": "Try\u2028the"}\n\n'.encode() + ending)
+    ]
     pieces = memory.generate_stream("chat", "Where should I eat?")
     assert next(pieces) == "Try\u2028the"
     with pytest.raises(kind):
         next(pieces)
+
+
+def test_a_reply_that_is_no_stream_is_unexpected(memory, proxy):
+    proxy.faults = [(200, {}, b"<h1>Welcome</h1>")]
+    with pytest.raises(UnexpectedReply):
+        list(memory.generate_stream("chat", "Hello"))
+
+
+def test_the_timeout_applies(connect):
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(ConnectionFailed, match="Timeout"):
+        connect(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.05, max_retries=0).stats()

@@ -1,5 +1,7 @@
 """A session for the OpenAI Agents SDK, kept as a jevmemory conversation."""
 
+import json
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, cast
 
@@ -7,6 +9,7 @@ from agents import TResponseInputItem
 from agents.memory import SessionSettings, await_session_mutation, resolve_session_limit
 
 from ._calls import LARGEST_PAGE
+from ._storable import NUL_SYMBOL, json_bytes, with_replaced, within_limit
 from .client import AsyncJevMemory
 from .errors import NotFound
 from .options import NewMessage
@@ -15,10 +18,13 @@ from .results import Message
 # Metadata keeps what a chat message has no field for. A copy of the text there would survive forgetting.
 EXTRAS = "agents_item"
 OPAQUE = "agents_opaque"
+HAD_NUL = "agents_nul"
+# A little under the server's limits on a message's metadata and on one request.
+EXTRAS_BYTES, REQUEST_BYTES, REQUEST_MESSAGES = 16_000, 16_000_000, 1_000
 
 
 class JevMemorySession:
-    """With `capture`, the user's sentences are also offered to the write gate as facts."""
+    """With `capture`, the user's sentences are also offered to the write gate as facts, in `scope`."""
 
     def __init__(
         self,
@@ -26,12 +32,14 @@ class JevMemorySession:
         client: AsyncJevMemory,
         *,
         capture: bool = False,
+        scope: str | None = None,
         session_settings: SessionSettings | None = None,
     ) -> None:
         self.session_id = session_id
         self.session_settings = session_settings
         self._client = client
         self._capture = capture
+        self._scope = scope
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         limit = resolve_session_limit(limit, self.session_settings)
@@ -47,11 +55,11 @@ class JevMemorySession:
         return [item for message in reversed(newest_first) for item in _to_items(message)]
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        if items:
-            messages = [_to_message(dict(item)) for item in items]
-            await await_session_mutation(
-                self._client.append(self.session_id, messages, capture=self._capture)
-            )
+        await await_session_mutation(self._append([_to_message(dict(item)) for item in items]))
+
+    async def _append(self, messages: list[NewMessage]) -> None:
+        for batch in _batches(messages):
+            await self._client.append(self.session_id, batch, capture=self._capture, scope=self._scope)
 
     async def pop_item(self) -> TResponseInputItem | None:
         with suppress(NotFound):
@@ -63,27 +71,53 @@ class JevMemorySession:
             await await_session_mutation(self._client.delete_conversation(self.session_id))
 
 
-def _to_message(item: dict[str, Any]) -> NewMessage:
-    message: NewMessage
+def _batches(messages: list[NewMessage]) -> Iterator[list[NewMessage]]:
+    batch: list[NewMessage] = []
+    total = 0
+    for message in messages:
+        size = len(json.dumps(message))
+        if batch and (total + size > REQUEST_BYTES or len(batch) == REQUEST_MESSAGES):
+            yield batch
+            batch, total = [], 0
+        batch.append(message)
+        total += size
+    if batch:
+        yield batch
+
+
+def _to_message(given: dict[str, Any]) -> NewMessage:
+    item = within_limit(with_replaced(given, "\0", NUL_SYMBOL))
+    flags = {HAD_NUL: True} if "\\u0000" in json.dumps(given) else {}
+    message: NewMessage | None = None
     match item:
         case {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments, **extras}:
             call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
             message = {"role": "assistant", "content": None, "tool_calls": [call]}
-        case {"type": "function_call_output", "call_id": call_id, "output": output, **extras}:
+        case {
+            "type": "function_call_output",
+            "call_id": call_id,
+            "output": str() | list() as output,
+            **extras,
+        }:
             message = {"role": "tool", "content": output, "tool_call_id": call_id}
         case {"role": role, "content": content, **extras}:
             message = {"role": role, "content": content}
-        case _:
-            # Reasoning and hosted tools have no counterpart in chat, and can outgrow metadata.
-            return {"role": "assistant", "content": [item], "metadata": {OPAQUE: True}}
-    message["metadata"] = {EXTRAS: extras}
+    if message is None or json_bytes(extras) > EXTRAS_BYTES:
+        # Reasoning and hosted tools have no counterpart in chat, and can outgrow metadata.
+        return {"role": "assistant", "content": [item], "metadata": {OPAQUE: True} | flags}
+    message["metadata"] = {EXTRAS: extras, **flags}
     return message
 
 
 def _to_items(message: Message) -> list[TResponseInputItem]:
+    items = message.content if message.metadata.get(OPAQUE) else _chat_items(message)
+    if message.metadata.get(HAD_NUL):
+        items = with_replaced(items, NUL_SYMBOL, "\0")
+    return cast(list[TResponseInputItem], items)
+
+
+def _chat_items(message: Message) -> list[dict[str, Any]]:
     """One item for a message of ours. One that another program wrote may hold text and several calls."""
-    if message.metadata.get(OPAQUE):
-        return cast(list[TResponseInputItem], message.content)
     items: list[dict[str, Any]] = []
     if message.role == "tool":
         items.append(
@@ -94,4 +128,4 @@ def _to_items(message: Message) -> list[TResponseInputItem]:
     items += [
         {"type": "function_call", "call_id": c["id"], **c["function"]} for c in message.tool_calls or ()
     ]
-    return cast(list[TResponseInputItem], [item | message.metadata.get(EXTRAS, {}) for item in items])
+    return [item | message.metadata.get(EXTRAS, {}) for item in items]

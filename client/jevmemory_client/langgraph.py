@@ -1,13 +1,16 @@
 """A LangGraph store that keeps each item as a keyed fact."""
 
 import asyncio
+import hashlib
 import json
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import date, time
 from functools import partial
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 from langgraph.store.base import (
     BaseStore,
@@ -23,6 +26,7 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 from langgraph.store.memory import InMemoryStore
+from pydantic_core import to_jsonable_python
 
 from .client import JevMemory
 from .errors import InvalidInput, NotFound, SecretRefused
@@ -31,6 +35,8 @@ from .results import Memory
 Namespace = tuple[str, ...]
 
 ROOT = "langgraph."
+# The server's limits. A longer tag or key keeps its start, and ends in a digest of the whole.
+TAG_CHARACTERS, KEY_CHARACTERS, DIGEST_CHARACTERS = 200, 512, 32
 _OPERATORS = {f"${name}": getattr(operator, name) for name in ("eq", "ne", "gt", "lt")} | {
     "$gte": operator.ge,
     "$lte": operator.le,
@@ -81,7 +87,9 @@ class JevMemoryStore(BaseStore):
     def _put(self, op: PutOp) -> None:
         text, metadata = _split(op)
         depths = () if op.index is False else range(len(op.namespace) + 1)
-        tags = [_prefix(op.namespace[:depth]) for depth in depths]
+        tags = [_tag(op.namespace[:depth]) for depth in depths]
+        if _key(op) != _full_key(op):
+            metadata["address"] = _full_key(op)
         # Forced, because a store must return what was put into it, durable or not.
         result = self._owner(op.namespace).remember(
             text, key=_key(op), tags=tags, metadata=metadata, force=True
@@ -100,25 +108,31 @@ class JevMemoryStore(BaseStore):
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         items = (SearchItem(**_item_fields(memory), score=score) for memory, score in self._candidates(op))
-        matching = (item for item in items if _matches(item.value, op.filter or {}))
+        wanted = to_jsonable_python(op.filter or {})
+        matching = (item for item in items if _matches(item.value, wanted))
         return list(islice(matching, op.offset, op.offset + op.limit))
 
     def _candidates(self, op: SearchOp) -> Iterator[tuple[Memory, float | None]]:
         owner, prefix = self._owner(op.namespace_prefix), _prefix(op.namespace_prefix)
         if not op.query:
-            return ((memory, None) for memory in owner.list(key_prefix=prefix))
-        select = partial(owner.select, op.query, tags=[prefix], min_score=0)
+            return ((memory, None) for memory in self._facts_under(op.namespace_prefix))
+        select = partial(owner.select, op.query, tags=[_tag(op.namespace_prefix)], min_score=0)
         found = select(exhaustive=True) if op.filter else select(limit=op.offset + op.limit)
         # Pins are selected whatever their tags, and count towards the limit.
         if not op.filter and (pins := sum(memory.pinned for memory in found.memories)):
             found = select(limit=op.offset + op.limit + pins)
-        inside = (memory for memory in found.memories if (memory.key or "").startswith(prefix))
+        inside = (memory for memory in found.memories if _stored_key(memory).startswith(prefix))
         return ((memory, found.scores.get(memory.id)) for memory in inside)
+
+    def _facts_under(self, namespace: Namespace) -> Iterator[Memory]:
+        prefix = _prefix(namespace)
+        listed = self._owner(namespace).list(key_prefix=prefix[: KEY_CHARACTERS - DIGEST_CHARACTERS])
+        return (memory for memory in listed if _stored_key(memory).startswith(prefix))
 
     def _list_namespaces(self, op: ListNamespacesOp) -> Result:
         path = next((match.path for match in op.match_conditions or () if match.match_type == "prefix"), ())
         fixed = tuple(path[: path.index("*")] if "*" in path else path)
-        namespaces = {_address(memory)[0] for memory in self._owner(fixed).list(key_prefix=_prefix(fixed))}
+        namespaces = {_address(memory)[0] for memory in self._facts_under(fixed)}
         # LangGraph's own store applies the wildcards, depth and paging.
         outline = InMemoryStore()
         outline.batch([PutOp(namespace, "", {}) for namespace in namespaces])
@@ -129,20 +143,40 @@ def _prefix(namespace: Namespace) -> str:
     return ROOT + "".join(f"{label}." for label in namespace)
 
 
+def _shortened(name: str, most: int) -> str:
+    if len(name) <= most:
+        return name
+    return name[: most - DIGEST_CHARACTERS] + hashlib.sha256(name.encode()).hexdigest()[:DIGEST_CHARACTERS]
+
+
+def _tag(namespace: Namespace) -> str:
+    return _shortened(_prefix(namespace), TAG_CHARACTERS)
+
+
 def _key(op: GetOp | PutOp) -> str:
+    return _shortened(_full_key(op), KEY_CHARACTERS)
+
+
+def _stored_key(memory: Memory) -> str:
+    return memory.metadata.get("address") or memory.key or ""
+
+
+def _full_key(op: GetOp | PutOp) -> str:
     # Labels are never empty and hold no period, so the first ".." ends the namespace.
     return f"{_prefix(op.namespace)}.{op.key}"
 
 
 def _address(memory: Memory) -> tuple[Namespace, str]:
-    labels, _, key = (memory.key or "").partition("..")
+    labels, _, key = _stored_key(memory).partition("..")
     return tuple(labels.split(".")[1:]), key
 
 
 def _split(op: PutOp) -> tuple[str, dict[str, Any]]:
     """A value's only text field becomes the fact, and the rest metadata. Other values are kept as JSON."""
-    value = dict(op.value or {})
-    match op.index or [name for name, part in value.items() if not isinstance(part, int | float | None)]:
+    given = dict(op.value or {})
+    not_text = int | float | date | time | UUID | None
+    value = to_jsonable_python(given)
+    match op.index or [name for name, part in given.items() if not isinstance(part, not_text)]:
         case [field] if isinstance(value.get(field), str) and value[field].strip():
             return value.pop(field), {"field": field, "rest": value}
         case _:

@@ -1,3 +1,8 @@
+import asyncio
+import base64
+import random
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from agents import Agent, Runner, SQLiteSession, function_tool
 from agents.memory import Session, SessionSettings
@@ -85,3 +90,45 @@ async def test_forgetting_a_captured_fact_removes_it_from_the_session(client):
     [fact] = [fact async for fact in client.list()]
     await client.forget(fact.id)
     assert "peanuts" not in str(await session.get_items())
+
+
+def test_one_client_serves_a_new_event_loop_each_turn_and_a_loop_in_each_thread(server, key):
+    client = AsyncJevMemory(server.url, key, user_id="ilse")
+
+    def chat(name, run):
+        session = JevMemorySession(name, client)
+        agent = Agent(name="Assistant", model=ScriptedModel([[assistant_message("Yes.")]] * 2))
+        for question in ("Are you there?", "Still?"):
+            run(agent, question, session=session)
+        return len(asyncio.run(session.get_items()))
+
+    assert chat("turns", lambda *args, **options: asyncio.run(Runner.run(*args, **options))) == 4
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(chat, "abc", [Runner.run_sync] * 3)) == [4, 4, 4]
+
+
+def output(value, **extras):
+    return {"type": "function_call_output", "call_id": "c1", "output": value, **extras}
+
+
+async def test_nul_and_unusual_items_come_back_whole(client):
+    items = [output("a\0b"), output({"rows": ["\0"]}), output("ok", provider_data={"trace": "step " * 5000})]
+    session = JevMemorySession("chat", client)
+    await session.add_items(items)
+    assert await session.get_items() == items
+
+
+async def test_only_what_is_too_large_to_store_is_left_out(client):
+    def image(size):
+        encoded = base64.b64encode(random.Random(size).randbytes(size)).decode()
+        return {"type": "input_image", "image_url": f"data:image/png;base64,{encoded}"}
+
+    session, caption = JevMemorySession("chat", client), {"type": "input_text", "text": "Two cats"}
+    await session.add_items([output([caption, image(800_000), image(300)]), output("芒果 " * 200_000)])
+    pictures, text = (item["output"] for item in await session.get_items())
+    assert pictures == [
+        caption,
+        {"type": "input_text", "text": "[left out: a file too large to store]"},
+        image(300),
+    ]
+    assert text.startswith("芒果 " * 100_000) and text.endswith("[cut: too long to store]")

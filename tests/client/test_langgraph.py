@@ -1,3 +1,6 @@
+from datetime import UTC, datetime
+from uuid import UUID
+
 import pytest
 from jevmemory_client import Conflict, SecretRefused
 from jevmemory_client.langgraph import JevMemoryStore
@@ -91,3 +94,24 @@ async def test_a_label_can_name_the_user(ilse):
     assert await store.alist_namespaces(prefix=("memories", "noor")) == [("memories", "noor")]
     with pytest.raises(InvalidNamespaceError):
         await store.asearch(("memories",))
+
+
+@pytest.mark.parametrize("depth", [6, 16])
+def test_a_long_namespace_works_like_a_short_one(store, depth):
+    parent = tuple(str(UUID(int=n + 1)) for n in range(depth - 1))
+    items = [((*parent, str(UUID(int=n))), "diet", {"text": f"I eat {n} figs a day."}) for n in (20, 21)]
+    store.batch([PutOp(*item) for item in items])
+    namespace = items[0][0]
+    assert contents([store.get(namespace, "diet")]) == contents(store.search(namespace)) == items[:1]
+    assert contents(store.search(namespace, query="What do I eat?")) == items[:1]
+    assert store.list_namespaces(prefix=parent) == [item[0] for item in items]
+    store.delete(namespace, "diet")
+    assert contents(store.search(parent)) == items[1:]
+
+
+def test_times_and_uuids_are_stored_as_json_strings(store, ilse):
+    when, owner = datetime(2026, 5, 1, tzinfo=UTC), UUID(int=7)
+    store.put(("notes",), "bike", {"text": "I ride a Brompton.", "at": when, "owner": owner})
+    [found] = store.search(("notes",), filter={"owner": owner, "at": {"$gte": when}})
+    assert found.value == {"text": "I ride a Brompton.", "at": "2026-05-01T00:00:00Z", "owner": str(owner)}
+    assert [fact.text for fact in ilse.list()] == ["I ride a Brompton."]

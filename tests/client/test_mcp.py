@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import socket
 import subprocess
@@ -11,6 +12,7 @@ from jevmemory_client.mcp.callers import Callers
 from jevmemory_client.mcp.tools import build_server
 from mcp import Client, StdioServerParameters
 
+from .hook import repository
 from .manual import examples
 from .mcp_server import COMMAND, listening, over_http
 
@@ -49,7 +51,7 @@ async def failure(session, tool, **arguments):
 async def test_tools_are_marked_and_none_takes_a_user(session):
     tools = (await session.list_tools()).tools
     assert {tool.name: set(tool.input_schema["properties"]) for tool in tools} == {
-        "add_memory": {"text"},
+        "add_memory": {"text", "everywhere"},
         "search_memory": {"query", "token_budget"},
         "list_memories": {"limit", "cursor"},
         "pin_memory": {"id", "pinned"},
@@ -90,20 +92,49 @@ async def test_listing_pages(session, ilse):
 
 async def test_the_model_cannot_reach_another_user(session, ilse):
     theirs = ilse.remember("I am a chef.", force=True, user_id="noor").memory
-    await call(session, "add_memory", text=FACT, user_id="noor")
+    assert "no user_id" in await failure(session, "add_memory", text=FACT, user_id="noor")
     for tool in ("pin_memory", "forget_memory"):
         assert await failure(session, tool, id=theirs.id) == await failure(session, tool, id="unknown")
     assert list(ilse.list(user_id="noor")) == [theirs]
 
 
-async def test_stdio_with_the_manuals_config(server, keys, ilse):
+async def test_an_unknown_argument_is_an_error_and_null_is_a_missing_one(session):
+    assert "no project" in await failure(session, "add_memory", text=FACT, project="shop")
+    assert (await call(session, "list_memories", cursor=None, limit=None))["memories"] == []
+
+
+async def test_a_search_covers_its_scope_what_holds_everywhere_and_the_keys_team(server, keys, ilse):
+    ilse.remember("Our team writes Python with ruff.", force=True, user_id="noor")
+    ilse.remember("This repo targets Python 3.9.", force=True, scope="blog")
+    async with (
+        AsyncJevMemory(server.url, keys(user="ilse", grant="noor")) as client,
+        Client(build_server(Callers(client), scope="shop")) as session,
+    ):
+        await call(session, "add_memory", text="This repo targets Python 3.11.")
+        await call(session, "add_memory", text="I prefer Python to Java.", everywhere=True)
+        found = (await call(session, "search_memory", query="Python"))["memories"]
+    assert {(fact["text"], fact.get("scope"), fact.get("shared_by")) for fact in found} == {
+        ("This repo targets Python 3.11.", "shop", None),
+        ("I prefer Python to Java.", None, None),
+        ("Our team writes Python with ruff.", None, "noor"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "scope"), [([], "example.com/acme/shop"), (["--scope", "mine"], "mine")]
+)
+async def test_stdio_with_the_manuals_config(server, keys, ilse, tmp_path, arguments, scope):
     [config] = [json.loads(text)["mcpServers"]["jevmemory"] for text in examples("json") if "command" in text]
     values = {"JEVMEMORY_URL": server.url, "JEVMEMORY_API_KEY": keys(user="ilse")}
     assert (config["command"], config["env"].keys()) == (Path(COMMAND).name, values.keys())
-    parameters = StdioServerParameters(command=COMMAND, args=config["args"], env=values)
+    folder = repository(tmp_path, "https://example.com/acme/shop.git")
+    environment = values | {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    parameters = StdioServerParameters(
+        command=COMMAND, args=config["args"] + arguments, env=environment, cwd=folder
+    )
     async with Client(parameters, mode="legacy") as session:
         await call(session, "add_memory", text=FACT)
-    assert [fact.text for fact in ilse.list()] == [FACT]
+    assert [(fact.text, fact.scope) for fact in ilse.list()] == [(FACT, scope)]
 
 
 @pytest.mark.parametrize(("bound_to", "arguments"), [(None, []), ("noor", ["--user", "ilse"])])

@@ -1,11 +1,13 @@
 """Works out whose memory a request is about. The model has no say in it."""
 
 import time
+from typing import NamedTuple
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from .._address import MOST_ALSO_FROM
 from ..client import AsyncJevMemory
 from ..errors import Forbidden, JevMemoryError, Unauthorized
 
@@ -13,30 +15,38 @@ from ..errors import Forbidden, JevMemoryError, Unauthorized
 RECHECK_SECONDS = 60
 
 
+class Caller(NamedTuple):
+    """`client` is fixed to one user. `granted_users` are the others whose facts its key may read."""
+
+    client: AsyncJevMemory
+    granted_users: list[str]
+
+
 class Callers:
     def __init__(self, client: AsyncJevMemory) -> None:
         self._client = client
-        self._known: dict[str | None, AsyncJevMemory] = {}
+        self._known: dict[str | None, Caller] = {}
         self._stale_at = 0.0
 
-    async def client_for(self, api_key: str | None) -> AsyncJevMemory:
-        """A client with this key (None for the process's own), fixed to `--user` or the key's user."""
+    async def with_key(self, api_key: str | None) -> Caller:
+        """The caller with this key, or with the process's own for None."""
         if time.monotonic() > self._stale_at:
             self._known, self._stale_at = {}, time.monotonic() + RECHECK_SECONDS
         if api_key not in self._known:
-            self._known[api_key] = await fix_user(self._client.using(api_key=api_key))
+            self._known[api_key] = await _identify(self._client.using(api_key=api_key))
         return self._known[api_key]
 
 
-async def fix_user(client: AsyncJevMemory) -> AsyncJevMemory:
-    users = {client.user_id, (await client.whoami()).user_id} - {None}
+async def _identify(client: AsyncJevMemory) -> Caller:
+    identity = await client.whoami()
+    users = {client.user_id, identity.user_id} - {None}
     if not users:
         raise Forbidden(
             "The key is not bound to a user. Use one that is, or start jevmemory-mcp with --user."
         )
     if len(users) > 1:
         raise Forbidden("The key is bound to a user other than --user.")
-    return client.using(user_id=users.pop())
+    return Caller(client.using(user_id=users.pop()), identity.granted_users[:MOST_ALSO_FROM])
 
 
 def bearer_key(authorization: str) -> str:
@@ -57,7 +67,7 @@ class RequireKey:
         app = self._app
         if scope["type"] == "http":
             try:
-                await self._callers.client_for(bearer_key(Headers(scope=scope).get("authorization", "")))
+                await self._callers.with_key(bearer_key(Headers(scope=scope).get("authorization", "")))
             except JevMemoryError as error:
                 app = _refusal(error)
         await app(scope, receive, send)

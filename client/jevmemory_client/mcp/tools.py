@@ -8,13 +8,14 @@ from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 from pydantic import Field
 
+from .._calls import given
 from ..client import AsyncJevMemory
 from ..errors import JevMemoryError, NotFound
 from ..results import Memory
-from .callers import Callers, bearer_key
+from .callers import Caller, Callers, bearer_key
 
 INSTRUCTIONS = (
     "Long-term memory about the current user. Call search_memory before answering anything that may depend "
@@ -23,6 +24,12 @@ INSTRUCTIONS = (
 )
 
 Fact = Annotated[str, Field(description='One self-contained fact, such as "Prefers pnpm over npm."')]
+Everywhere = Annotated[
+    bool,
+    Field(
+        description="True if the fact is about the user in every project, and not about this project only."
+    ),
+]
 Query = Annotated[str, Field(description="The user's request, or a question about them, in plain words.")]
 Budget = Annotated[
     int, Field(ge=1, description="The most tokens the facts may take. Pins are always included.")
@@ -30,22 +37,27 @@ Budget = Annotated[
 MemoryId = Annotated[str, Field(description="An id from search_memory, list_memories or add_memory.")]
 Pinned = Annotated[bool, Field(description="False removes the pin.")]
 PageSize = Annotated[int, Field(ge=1, le=200, description="How many facts to return.")]
-Cursor = Annotated[str, Field(description="The previous page's next_cursor. Leave out for the first page.")]
+Cursor = Annotated[
+    str | None, Field(description="The previous page's next_cursor. Leave out for the first page.")
+]
 
 
 class Tools:
-    def __init__(self, callers: Callers) -> None:
+    def __init__(self, callers: Callers, scope: str | None) -> None:
         self._callers = callers
+        self._scope = scope
 
-    async def add_memory(self, text: Fact, context: Context) -> dict[str, Any]:
+    async def add_memory(
+        self, text: Fact, context: Context, everywhere: Everywhere = False
+    ) -> dict[str, Any]:
         """Save a lasting fact about the user, word for word: a preference, decision, rule or circumstance.
 
         Save one fact a call. To correct a fact, add the new one; `superseded` lists what it replaced. Small
         talk, passing task state and secrets are refused: `outcome` and `reason` say so, and sending the same
         text again will not help.
         """
-        async with self._caller(context) as client:
-            result = await client.remember(text)
+        async with self._caller(context) as caller:
+            result = await caller.client.remember(text, scope=None if everywhere else self._scope)
         kept = result.memory if result.outcome in ("stored", "duplicate") else None
         return {
             "stored": result.stored,
@@ -62,21 +74,28 @@ class Tools:
 
         Use it before answering anything that may depend on the user's preferences or history. An empty list
         means that nothing relevant is saved. If `dropped_for_budget` is above 0, a larger budget finds more.
+        A fact with `shared_by` belongs to that team or person, and cannot be pinned or forgotten from here.
         """
-        async with self._caller(context) as client:
-            result = await client.select(query, token_budget=token_budget)
-        memories = [_brief(memory) for memory in result.memories]
+        async with self._caller(context) as caller:
+            result = await caller.client.select(
+                query, scope=self._scope, also_from=caller.granted_users or None, token_budget=token_budget
+            )
+        memories = [
+            _brief(memory)
+            | ({} if memory.user_id == caller.client.user_id else {"shared_by": memory.user_id})
+            for memory in result.memories
+        ]
         return {"memories": memories, "dropped_for_budget": len(result.dropped_for_budget)}
 
     async def list_memories(
-        self, context: Context, limit: PageSize = 50, cursor: Cursor = ""
+        self, context: Context, limit: PageSize = 50, cursor: Cursor = None
     ) -> dict[str, Any]:
-        """List the user's saved facts, oldest first, a page at a time.
+        """List the user's saved facts from every project (`scope`), oldest first, a page at a time.
 
         Use it when they ask what you remember. To find facts on one subject, use search_memory.
         """
-        async with self._caller(context) as client:
-            page = await client.list_page(page_size=limit, cursor=cursor or None)
+        async with self._caller(context) as caller:
+            page = await caller.client.list_page(page_size=limit, cursor=cursor or None)
         return {"memories": [_brief(memory) for memory in page.items], "next_cursor": page.next_cursor}
 
     async def pin_memory(self, id: MemoryId, context: Context, pinned: Pinned = True) -> dict[str, Any]:
@@ -84,37 +103,58 @@ class Tools:
 
         Pins use up budget on every search: keep them for rules that always apply.
         """
-        async with self._caller(context) as client:
-            await _check_owner(client, id)
-            return {"memory": _brief(await client.set_pinned(id, pinned))}
+        async with self._caller(context) as caller:
+            await _check_owner(caller.client, id)
+            return {"memory": _brief(await caller.client.set_pinned(id, pinned))}
 
     async def forget_memory(self, id: MemoryId, context: Context) -> dict[str, Any]:
         """Delete a fact permanently. This cannot be undone, so use it only when the user asks you to forget.
 
         For a fact that has merely changed, use add_memory.
         """
-        async with self._caller(context) as client:
-            await _check_owner(client, id)
-            await client.forget(id)
+        async with self._caller(context) as caller:
+            await _check_owner(caller.client, id)
+            await caller.client.forget(id)
         return {"forgotten": id}
 
     @asynccontextmanager
-    async def _caller(self, context: Context) -> AsyncIterator[AsyncJevMemory]:
+    async def _caller(self, context: Context) -> AsyncIterator[Caller]:
         try:
             # Over HTTP only the caller's key counts, never the one in this process's environment.
             headers = context.headers
             key = None if headers is None else bearer_key(headers.get("authorization", ""))
-            yield await self._callers.client_for(key)
+            yield await self._callers.with_key(key)
         except JevMemoryError as error:
             raise ToolError(f"{error.code}: {error}") from error
 
 
-def build_server(callers: Callers) -> MCPServer:
+class StrictServer(MCPServer):
+    """The SDK drops an unknown argument in silence, and the model would believe that it had been used."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema["additionalProperties"] = False
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        # Models often send null for an argument that they mean to leave out.
+        sent = {argument: value for argument, value in arguments.items() if value is not None}
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(sent.keys() - known.keys())):
+                raise ToolError(
+                    f"INVALID_INPUT: {name} takes {', '.join(known)}, and no {', '.join(unknown)}."
+                )
+        return await super().call_tool(name, sent, context)
+
+
+def build_server(callers: Callers, *, scope: str | None = None) -> MCPServer:
     # At INFO, the SDK would log every request.
-    server = MCPServer(
+    server = StrictServer(
         "jevmemory", instructions=INSTRUCTIONS, version=version("jevmemory-client"), log_level="WARNING"
     )
-    tools = Tools(callers)
+    tools = Tools(callers, scope)
     for tool, title, read_only, destructive in (
         (tools.add_memory, "Save a fact", False, False),
         (tools.search_memory, "Recall facts", True, False),
@@ -141,4 +181,5 @@ async def _check_owner(client: AsyncJevMemory, memory_id: str) -> None:
 
 
 def _brief(memory: Memory) -> dict[str, Any]:
-    return {"id": memory.id, "text": memory.text, "pinned": memory.pinned}
+    details = given(lead_in=memory.lead_in, speaker=memory.speaker, scope=memory.scope)
+    return {"id": memory.id, "text": memory.text, "pinned": memory.pinned, **details}

@@ -68,6 +68,7 @@ def _fact(row: Row) -> Fact:
         edited_into=row.string("edited_into"),
         for_every_reply=row.flag("for_every_reply") if row.has("for_every_reply") else None,
         is_dated=row.flag("is_dated") if row.has("is_dated") else None,
+        true_until=row.date("true_until"),
         reviews=tuple(row.array("reviews")),
         judged=True,
     )

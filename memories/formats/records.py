@@ -37,6 +37,7 @@ class Fact:
     scope: str | None = None  # when it is None, but not when it is empty, the metadata may name one
     for_every_reply: bool | None = None
     is_dated: bool | None = None
+    true_until: datetime | None = None
     durability: float | None = None
     eviction_score: float | None = None
     edited_into: str | None = None

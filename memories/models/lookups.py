@@ -50,7 +50,7 @@ def facts_changed_since(owner_pk: int, revision: int) -> Rows:
     return changed.values_list(
         *("id", "text", "status", "pinned", "key", "tags", "metadata", "source", "durability", "review"),
         *("eviction_score", "superseded_by_id", "suspected_by_id", "twin_id", "position", "revision"),
-        *("lead_in", "speaker", "scope", "kind", "for_every_reply", "is_dated", "utc_offset"),
+        *("lead_in", "speaker", "scope", "kind", "for_every_reply", "is_dated", "utc_offset", "true_until"),
         *("occurred_at", "expires_at", "created_at", "updated_at", "features__version", "features__data"),
     )[:CHANGES_PER_READ]
 

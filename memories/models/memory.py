@@ -107,6 +107,9 @@ class Memory(models.Model):
     occurred_at = models.DateTimeField(null=True, blank=True)
     utc_offset = models.SmallIntegerField(default=0, help_text="Of the speaker's clock, in minutes.")
     expires_at = models.DateTimeField(null=True, blank=True)
+    true_until = models.DateTimeField(
+        null=True, blank=True, help_text="Set only if it was evicted for being out of date, not as wrong."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
     position = models.BigIntegerField(default=0, help_text="The order in which its user said it.")

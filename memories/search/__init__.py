@@ -1,8 +1,9 @@
 """Text to ranked ids, in memory. See docs/retrieval.md."""
 
-from memories.search.features import extract, features_version
-from memories.search.index import MIN_SCORE, SHORTLIST, Hit, Index
+from memories.search.features import extract, features_version, keywords_only
+from memories.search.index import SHORTLIST, Hit, Index
 from memories.search.query import Query, build_query
+from memories.search.ranking import MIN_SCORE
 from memories.search.state import content_text, split_sentences, state_text, user_sentences
 from memories.search.table import Entry
 
@@ -17,6 +18,7 @@ __all__ = [
     "content_text",
     "extract",
     "features_version",
+    "keywords_only",
     "split_sentences",
     "state_text",
     "user_sentences",

@@ -9,7 +9,7 @@ import numpy as np
 from memories.encoder import Encoder, Passage
 from memories.search.words import is_content, is_latin, split_words, terms
 
-FORMAT = 4  # raise it when the bytes or the terms change, so that stored features are rebuilt
+FORMAT = 5  # raise it when the bytes or the terms change, so that stored features are rebuilt
 MAX_CHARACTERS = 16_000
 INT8_RANGE = 127
 _HEADER = struct.Struct("<HIII?e")
@@ -35,6 +35,15 @@ def extract(encoder: Encoder, text: str) -> bytes:
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
     return b"".join(_serialise(_describe(encoder, passage)) for passage in encoder.encode(split_words(text)))
+
+
+def keywords_only(encoder: Encoder, text: str) -> bytes:
+    """Features that need no run of the model, and that match by terms alone."""
+    words = [word for word in split_words(text[:MAX_CHARACTERS]) if is_content(word)]
+    hashes = dict.fromkeys(term for word in words for term in terms(word))
+    blank = np.ones(encoder.width, np.int8)
+    packed = struct.pack(f"<{len(hashes)}I", *hashes)
+    return _serialise(Features(blank.tobytes(), packed, pack_signs(blank).tobytes(), 0, False, readable=0.0))
 
 
 def parse(blob: bytes) -> Iterator[Features]:

@@ -1,19 +1,21 @@
 """The in-memory hybrid index."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from memories.search.dates import period
+from memories.search.dates import Period, period
 from memories.search.features import parse
 from memories.search.query import Query
 from memories.search.ranking import Parts, Scored, closest, rank
 from memories.search.table import Entry, Table
 
-MIN_SCORE = 0.21
 # About as many facts as fill 800 tokens.
 SHORTLIST = 36
+# How many passages are matched word by word at first.
+FIRST_POOL = 64
+POOL_GROWTH = 4
 
 Found = tuple[str, float, list[float]]
 
@@ -46,17 +48,37 @@ class Index:
         self._table.remove(ids)
 
     def search(
-        self, query: Query, limit: int, *, now: float, labels: Sequence[str] = (), scope: str | None = None
+        self,
+        query: Query,
+        limit: int,
+        *,
+        now: float,
+        labels: Sequence[str] = (),
+        scope: str | None = None,
+        between: Period | None = None,
+        exhaustive: bool = False,
     ) -> list[Hit]:
-        """The best unexpired items that have every label, and this scope or none, scored from 0 to 1."""
-        allowed = self._allowed(now, labels, scope)
+        """The best items that have every label, and this scope or none, scored from 0 to 1.
+
+        They are those that have not expired by `now`, or else those that held at some time `between`.
+        A longer list begins with the shorter one: what a wider pool adds ranks below what a narrow one gave.
+        """
+        allowed = self._allowed(between or (now, np.inf), labels, scope)
+        available = int(np.count_nonzero(allowed))
+        if not available or not query.subqueries or limit < 1:
+            return []
         dated = [(subquery, period(subquery.text, now)) for subquery in query.subqueries]
-
-        def scored(count: int) -> list[Scored]:
-            return [rank(self._table, subquery, allowed, when, count) for subquery, when in dated]
-
-        found = self._best(scored, limit, int(np.count_nonzero(allowed)) if dated else 0)
-        return [Hit(id, score, Parts(*parts)) for id, score, parts in found]
+        hits: dict[str, Hit] = {}
+        pool, ceiling = available if exhaustive else FIRST_POOL, 1.0
+        while True:
+            scored = [rank(self._table, subquery, allowed, when, pool) for subquery, when in dated]
+            for id, score, parts in self._distinct(scored, min(pool, limit + len(hits))):
+                if id not in hits:
+                    ceiling = min(score, ceiling)
+                    hits[id] = Hit(id, ceiling, Parts(*parts))
+            if len(hits) >= limit or pool >= available:
+                return [*hits.values()][:limit]
+            pool *= POOL_GROWTH
 
     def nearest(
         self, features: bytes, limit: int, scope: str = "", speaker: str = ""
@@ -68,32 +90,28 @@ class Index:
         )
         allowed = allowed[: len(table.rows)]
 
-        def scored(count: int) -> list[Scored]:
-            return [closest(table, passage, allowed, count) for passage in parse(features)]
+        available = int(np.count_nonzero(allowed))
+        if not available or limit < 1:
+            return []
+        pool = limit
+        while True:
+            found = self._distinct([closest(table, part, allowed, pool) for part in parse(features)], limit)
+            # A long item has many passages, so a pool may hold too few items.
+            if len(found) >= limit or pool >= available:
+                return [(id, cosine) for id, _, (cosine,) in found]
+            pool *= POOL_GROWTH
 
-        return [
-            (id, cosine) for id, _, (cosine,) in self._best(scored, limit, int(np.count_nonzero(allowed)))
-        ]
-
-    def _allowed(self, now: float, labels: Sequence[str], scope: str | None) -> np.ndarray:
-        allowed = self._table.expiries[: len(self._table.rows)] > now
+    def _allowed(self, between: Period, labels: Sequence[str], scope: str | None) -> np.ndarray:
+        rows = len(self._table.rows)
+        allowed = (self._table.expiries[:rows] > between[0]) & (self._table.times[:rows] <= between[1])
         if scope is not None:
-            scopes = self._table.scopes[: len(allowed)]
+            scopes = self._table.scopes[:rows]
             allowed &= (scopes == hash(scope)) | (scopes == hash(""))
         for label in labels:
             labelled = np.zeros_like(allowed)
             labelled[self._table.having(label)] = True
             allowed &= labelled
         return allowed
-
-    def _best(self, scored: Callable[[int], list[Scored]], limit: int, available: int) -> list[Found]:
-        """Ask for more passages until they belong to enough items, since a long item has many."""
-        if not available or limit < 1:
-            return []
-        count = limit
-        while len(found := self._distinct(scored(count), limit)) < limit and count < available:
-            count *= 4
-        return found
 
     def _distinct(self, found: list[Scored], limit: int) -> list[Found]:
         """Each item once, by its best passage. Of two that tie, the newer comes first."""

@@ -22,6 +22,7 @@ class Subquery(NamedTuple):
     word_lengths: np.ndarray  # the encoder gives longer vectors to the words that matter more
     word_terms: list[list[int]]
     readable: float
+    asks_about_past: float = 0.0
 
 
 class Query(NamedTuple):

@@ -23,9 +23,9 @@ NEAREST_KEYWORDS = 0.2
 # What the best unrelated item gains each time a store grows e-fold, between these sizes.
 CHANCE = 0.016
 SMALL_STORE, LARGE_STORE = 20, 400
-# How many rows are matched word by word, and how many of those bring their neighbours.
-MATCHED = 64
-EXPANDED = 16
+MIN_SCORE = 0.21
+# Of the rows that are matched word by word, this share bring their neighbours.
+EXPANDED = 0.25
 
 
 class Parts(NamedTuple):
@@ -45,14 +45,14 @@ class Scored(NamedTuple):
     parts: np.ndarray  # one line for each of `Parts`
 
 
-def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | None, limit: int) -> Scored:
-    """Score at least the `limit` most promising of the allowed rows, of which there must be one."""
+def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | None, pool: int) -> Scored:
+    """Score at least the `pool` most promising of the allowed rows, of which there must be one."""
     rarities = {term: _rarity(table, term) for word in subquery.word_terms for term in word}
     keywords = _keyword_shares(table, rarities)
     dates = closeness(table.times[: len(allowed)], when) if when else None
     lift = keywords if dates is None else keywords + DATE_BOOST * dates
-    seeds, _ = shortlist(table, subquery.vector * subquery.readable, lift, allowed, max(limit, MATCHED))
-    rows = with_neighbours(table, seeds, allowed, max(EXPANDED, limit // 3))
+    seeds, _ = shortlist(table, subquery.vector * subquery.readable, lift, allowed, pool)
+    rows = with_neighbours(table, seeds, allowed, int(pool * EXPANDED))
     weights = subquery.word_lengths * np.sqrt(
         [rarities[word[0]] for word in subquery.word_terms], dtype=np.float32
     )
@@ -61,8 +61,11 @@ def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | N
     meaning = np.minimum(np.maximum(np.vecdot(directions, subquery.vector), 0), 1)
     subject = (table.subjects[rows] == np.array([*rarities], np.uint32)[:, None]).any(axis=0)
     date = np.zeros(len(rows), np.float32) if dates is None else dates[rows]
-    parts = np.array([meaning, words, keywords[rows], context, subject, date], np.float32)
+    parts = np.array([meaning, words, keywords[rows], np.zeros_like(words), subject, date], np.float32)
     readable = np.minimum(table.readable[rows], subquery.readable)
+    # Neighbours may raise a row that is relevant by itself, or that answers a question, and no other.
+    alone = subquery.weight * _score(_blend(parts, readable), table.passages)
+    parts[Parts._fields.index("context")] = context * ((alone >= MIN_SCORE) | table.asks[table.before[rows]])
     relevance = _with_feedback(_blend(parts, readable), directions, readable)
     return Scored(rows, subquery.weight * _score(relevance, table.passages), parts)
 

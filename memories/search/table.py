@@ -1,5 +1,6 @@
 """The index's rows, one per passage, kept so that a write touches only its own."""
 
+import struct
 from array import array
 from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterable
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memories.search.features import Features, pack_signs, parse, term_hashes
+from memories.search.words import split_words, terms
 
 # Row 0 is never used, so that it can stand for "no neighbour".
 NO_ROW = 0
@@ -100,7 +102,9 @@ class Table:
         latest = sorted({entry.id: entry for entry in entries}.values(), key=lambda entry: entry.order)
         parsed = [(entry, list(parse(entry.features))) for entry in latest]
         self.remove(entry.id for entry in latest)
-        passages = [(entry, features) for entry, parts in parsed for features in parts]
+        passages = [
+            (entry, _with_speaker(features, entry.speaker)) for entry, parts in parsed for features in parts
+        ]
         if not passages:
             return
         rows = self._allocate(len(passages), width=len(passages[0][1].vector))
@@ -204,6 +208,17 @@ class Table:
         return len(self.word_signs[row]) + 2 * len(record.terms)
 
 
+def _with_speaker(features: Features, speaker: str) -> Features:
+    """So that a question about someone finds what they said of themselves."""
+    named = (
+        [term for word in split_words(speaker) if word.isalnum() for term in terms(word)] if speaker else ()
+    )
+    if not named:
+        return features
+    hashes = dict.fromkeys([*term_hashes(features.terms), *named])
+    return features._replace(terms=struct.pack(f"<{len(hashes)}I", *hashes), subject=named[0])
+
+
 def _keys(record: Row) -> tuple[Hashable, ...]:
-    terms = term_hashes(record.terms)
-    return (*terms, *set(record.labels)) if record.labels else terms
+    hashes = term_hashes(record.terms)
+    return (*hashes, *set(record.labels)) if record.labels else hashes

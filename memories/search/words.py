@@ -10,11 +10,15 @@ from Stemmer import Stemmer
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a run of these letters holds several words or particles.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؟।\u2010-\u2027\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
-_WORD = re.compile(rf"[{UNSPACED}]{{1,12}}|[^\s{PUNCTUATION}{UNSPACED}]{{1,40}}|\S")
+# The letters of "klm4821" are a word of their own, as they are in "KLM-4821".
+_CODE_LETTERS = r"[A-Za-z]{2,12}(?=\d{2,12}\b)"
+_WORD = re.compile(rf"[{UNSPACED}]{{1,12}}|{_CODE_LETTERS}|[^\s{PUNCTUATION}{UNSPACED}]{{1,40}}|\S")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SYLLABLE = re.compile("[\u3400-\u9fff\uac00-\ud7af]")  # one of these can be a whole word
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _LAST_LATIN = "\u024f"
+# A word alone shows its script but not its language, so each script has the stemmer of its largest one.
+_STEMMERS = {"LATIN": "english", "CYRILLIC": "russian", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are aren as at be because been before being both but by can could
@@ -43,22 +47,31 @@ def is_latin(word: str) -> bool:
 
 
 def terms(word: str) -> list[int]:
-    """Hashes of a word's English stem or, in other scripts, of its character n-grams."""
+    """Hashes of a word's stem or, in a script without a stemmer, of its character n-grams."""
     word = unicodedata.normalize("NFKC", word).casefold()
     if _UNSPACED.match(word):
         parts = _ngrams(word, 2) + _SYLLABLE.findall(word)
+    elif is_latin(word):
+        parts = [_stem(without_accents(word), "english")]
+    elif language := _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0]):
+        parts = [without_accents(_stem(word, language))]
     else:
-        word = word if word.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", word)) or word
-        parts = [_stem(word)] if is_latin(word) else _ngrams(f" {word} ", 4)
+        parts = _ngrams(f" {without_accents(word)} ", 4)
     return [crc32(part.encode()) for part in parts]
+
+
+def without_accents(word: str) -> str:
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word))) or word
 
 
 def _ngrams(word: str, size: int) -> list[str]:
     return [word[start : start + size] for start in range(max(1, len(word) - size + 1))]
 
 
-def _stem(word: str) -> str:
+def _stem(word: str, language: str) -> str:
     # A stemmer must not be shared between threads. Its cache is off: it would hold forgotten words.
-    if not hasattr(_thread, "stemmer"):
-        _thread.stemmer = Stemmer("english", 0)
-    return _thread.stemmer.stemWord(word)
+    if not hasattr(_thread, language):
+        setattr(_thread, language, Stemmer(language, 0))
+    return getattr(_thread, language).stemWord(word)

@@ -61,17 +61,21 @@ def settle(access: Access, case_id: int, answer_name: str) -> tuple[Answer, UUID
         facts = change.by_id(filter(None, [case.memory_id, case.other_id]))
         case.memory, case.other = facts[str(case.memory_id)], facts.get(str(case.other_id))
         if case.other:
-            _settle_pair(change, *older_and_newer(case), answer_name)
+            _settle_pair(change, *older_and_newer(case), answer_name, is_stale=case.kind == Kind.STALE)
         else:
             _settle_one(change, case, answer_name)
         change.refresh_flags(fact.id for fact in facts.values())
     return answer, change.id
 
 
-def _settle_pair(change: Change, older: Memory, newer: Memory, answer: str) -> None:
+def _settle_pair(change: Change, older: Memory, newer: Memory, answer: str, *, is_stale: bool) -> None:
     for memory, other, loses_to in ((older, newer, "new"), (newer, older, "old")):
         if answer == loses_to:
-            change.evict(memory, Grounds("A reviewer kept the other fact.", other=other))
+            change.evict(
+                memory,
+                Grounds("A reviewer kept the other fact.", other=other),
+                outdated=is_stale and memory is older,
+            )
         else:
             change.decide(memory, Action.KEPT, Grounds("A reviewer kept it.", other=other))
     # The same two facts must not come back as a case of the other kind.
@@ -87,7 +91,7 @@ def _settle_pair(change: Change, older: Memory, newer: Memory, answer: str) -> N
 def _settle_one(change: Change, case: Review, answer: str) -> None:
     match case.kind, answer:
         case Kind.STALE, "new":
-            change.evict(case.memory, Grounds("A reviewer found it out of date."))
+            change.evict(case.memory, Grounds("A reviewer found it out of date."), outdated=True)
         case Kind.BORDERLINE, "store":
             editing.restore(change, case.memory)
         case Kind.BORDERLINE, "reject":

@@ -129,7 +129,7 @@ def act_on(
     # An eviction keeps its case too, so that restoring the fact can settle it.
     change.queue(older, Review.Kind.STALE, grounds, cause)
     if evicts:
-        change.evict(older, grounds)
+        change.evict(older, grounds, outdated=True)
         return Action.EVICTED
     if is_news:
         change.decide(older, Action.FLAGGED, grounds, eviction_score=score)

@@ -36,6 +36,7 @@ AS_CURRENT: dict[str, Any] = {
     "superseded_by_id": None,
     "suspected_by_id": None,
     "edited_into_id": None,
+    "true_until": None,
 }
 
 
@@ -153,15 +154,18 @@ class Change:
         before.pop("updated_at", None)
         self.record(memory.owner, memory, action, grounds, before)
 
-    def evict(self, memory: Memory, grounds: Grounds) -> None:
+    def evict(self, memory: Memory, grounds: Grounds, *, outdated: bool = False) -> None:
+        """An `outdated` fact was true once, so a turn about the past may still be shown it."""
         if memory.pinned:
             raise Conflict("The fact is pinned. Unpin it first.")
+        ended = grounds.other.recency[0] if grounds.other else self.now
         self.decide(
             memory,
             Action.EVICTED,
             grounds,
             status=Status.EVICTED,
             superseded_by_id=grounds.other_id,
+            true_until=min(ended, memory.expires_at or ended) if outdated else None,
             eviction_score=memory.eviction_score if grounds.score is None else grounds.score,
             review="",
         )

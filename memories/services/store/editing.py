@@ -82,14 +82,14 @@ def evict(change: Change, memory: Memory) -> None:
 
 def evict_if_expired(change: Change, memory: Memory) -> None:
     if memory.is_active and not memory.pinned and memory.has_expired(change.now):
-        change.evict(memory, Grounds("Its expiry passed.", score=1.0))
+        change.evict(memory, Grounds("Its expiry passed.", score=1.0), outdated=True)
 
 
-def supersede(change: Change, memory: Memory, grounds: Grounds) -> None:
+def supersede(change: Change, memory: Memory, grounds: Grounds, *, outdated: bool = False) -> None:
     """Evict a fact for its explicit successor, which has taken over any pin."""
     if memory.pinned:
         change.decide(memory, Action.UNPINNED, Grounds("Its successor holds the pin."), pinned=False)
-    change.evict(memory, grounds)
+    change.evict(memory, grounds, outdated=outdated)
 
 
 def reject(change: Change, memory: Memory) -> None:
@@ -142,6 +142,8 @@ def replace(change: Change, memory: Memory, text: str, features: bytes) -> Memor
     if version is None:
         version = fresh
         version.status, version.source, version.expires_at = Status.EVICTED, memory.source, memory.expires_at
+        if memory.is_dated:
+            version.occurred_at = memory.recency[0]  # mending a word must not move "tomorrow"
         change.add(version, features)
     else:
         change.withdraw_doubts(version)

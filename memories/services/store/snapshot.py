@@ -37,6 +37,7 @@ class Fact:
     speaker: str | None
     kind: KindName
     scope: str | None
+    true_until: datetime | None
 
     @property
     def full_text(self) -> str:
@@ -75,6 +76,7 @@ def snapshot(memory: Memory | Any, user_id: str | None = None) -> Fact:
         memory.speaker or None,
         str(memory.kind or Kind.FACT),  # type: ignore[arg-type]
         memory.scope or None,
+        memory.true_until,
     )
 
 

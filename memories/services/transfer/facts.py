@@ -31,6 +31,7 @@ class History(Input):
     """The fields of a file's fact that the write gate does not take."""
 
     updated_at: Moment | None
+    true_until: Moment | None
     durability: Score | None
     eviction_score: Score | None
 
@@ -125,7 +126,9 @@ class FactImport:
         if not (fact.judged or fact.updated_at):
             return Offer(fact, candidate, None)
         scores = {"durability": fact.durability, "eviction_score": fact.eviction_score}
-        return Offer(fact, candidate, History.parse(updated_at=fact.updated_at, **scores))
+        return Offer(
+            fact, candidate, History.parse(updated_at=fact.updated_at, true_until=fact.true_until, **scores)
+        )
 
     def _source(self, fact: Fact, kept_id: UUID | None) -> str:
         name = self.run.source or self.run.report.format
@@ -216,4 +219,6 @@ def _restore_history(change: Change, offers: list[Offer], results: list[Remember
             change.assign(
                 memory, durability=offer.history.durability, eviction_score=offer.history.eviction_score
             )
+        if memory.status == Status.EVICTED:
+            change.assign(memory, true_until=offer.history.true_until)
         change.assign(memory, updated_at=offer.history.updated_at or memory.updated_at)

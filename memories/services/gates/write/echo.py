@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memories.models.fields import digest
 from memories.packing import DEFAULT_HEADING, unline
+from memories.quotations import without_time_note
 
 HEADING = re.compile(r"^\s*[#<\[]|[:：]\W*$")
 
@@ -37,4 +38,5 @@ def read_echo(text: str) -> Echo | None:
 def _facts_in(line: str) -> list[str]:
     """Agents often trim the lines that they pass on, and a context shows a fact's key before it."""
     shown = {fact for form in (line, line.strip()) for fact in unline(form)}
+    shown |= {*map(without_time_note, shown)}
     return [*shown, *(fact.partition(": ")[2] for fact in shown if ": " in fact)]

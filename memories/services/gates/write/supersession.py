@@ -65,9 +65,9 @@ class Supersession:
     def _by_key(self, memory: Memory, holder: Memory) -> list[Memory]:
         # A pin takes the key from an unpinned fact whatever their dates.
         if memory.recency < holder.recency and (holder.pinned or not memory.pinned):
-            supersede(self.change, memory, Grounds(SAME_KEY, other=holder))
+            supersede(self.change, memory, Grounds(SAME_KEY, other=holder), outdated=True)
             return []
-        supersede(self.change, holder, Grounds(SAME_KEY, other=memory))
+        supersede(self.change, holder, Grounds(SAME_KEY, other=memory), outdated=True)
         return [holder]
 
     def _relations(self, draft: Draft) -> dict[tuple[str, bool], Relation]:

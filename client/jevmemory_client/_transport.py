@@ -43,6 +43,7 @@ class Transport:
         self.user_id = user_id
         self.max_retries = max_retries
         self._api_key = (os.environ.get("JEVMEMORY_API_KEY", "") if api_key is None else api_key).strip()
+        self._owns_connections = True
         self._open(
             timeout=timeout,
             verify=httpx.create_ssl_context(),
@@ -54,8 +55,9 @@ class Transport:
         raise NotImplementedError
 
     def using(self, *, user_id: str | None = None, api_key: str | None = None) -> Self:
-        """A client for another user or key that shares this one's connections."""
+        """A client for another user or key that shares this one's connections. Closing it leaves them open."""
         other = copy.copy(self)
+        other._owns_connections = False
         other.user_id = self.user_id if user_id is None else user_id
         other._api_key = self._api_key if api_key is None else api_key.strip()
         return other
@@ -90,7 +92,8 @@ class SyncTransport(Transport):
         self._http = httpx.Client(**httpx_options)
 
     def close(self) -> None:
-        self._http.close()
+        if self._owns_connections:
+            self._http.close()
 
     def __enter__(self) -> Self:
         return self
@@ -137,7 +140,8 @@ class AsyncTransport(Transport):
         self._http = ClientPerLoop(httpx_options)
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        if self._owns_connections:
+            await self._http.aclose()
 
     async def __aenter__(self) -> Self:
         return self

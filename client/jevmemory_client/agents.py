@@ -6,7 +6,12 @@ from contextlib import suppress
 from typing import Any, cast
 
 from agents import TResponseInputItem
-from agents.memory import SessionSettings, await_session_mutation, resolve_session_limit
+from agents.memory import (
+    SessionSettings,
+    await_session_mutation,
+    coerce_session_settings,
+    resolve_session_limit,
+)
 
 from ._calls import LARGEST_PAGE
 from ._storable import NUL_SYMBOL, json_bytes, with_replaced, within_limit
@@ -33,10 +38,10 @@ class JevMemorySession:
         *,
         capture: bool = False,
         scope: str | None = None,
-        session_settings: SessionSettings | None = None,
+        session_settings: SessionSettings | dict[str, Any] | None = None,
     ) -> None:
         self.session_id = session_id
-        self.session_settings = session_settings
+        self.session_settings = coerce_session_settings(session_settings or {})
         self._client = client
         self._capture = capture
         self._scope = scope

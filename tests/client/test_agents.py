@@ -61,6 +61,7 @@ async def test_items_come_back_whole_and_in_order(client):
     assert await session.get_items(limit=0) == []
     windowed = JevMemorySession("chat", client, session_settings=SessionSettings(limit=4))
     assert await windowed.get_items() == ITEMS[-4:]
+    assert await JevMemorySession("chat", client, session_settings={"limit": 2}).get_items() == ITEMS[-2:]
     assert [await session.pop_item() for _ in ITEMS] == ITEMS[::-1]
     assert await session.pop_item() is None
 

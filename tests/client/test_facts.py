@@ -81,6 +81,7 @@ def test_users_are_kept_apart(memory):
     assert texts(memory.using(user_id="noor").list()) == ["I play the oboe."]
     counts = {user.user_id: user.active_facts for user in memory.users(page_size=1)}
     assert counts == {"ilse": 1, "noor": 1}
+    memory.using(user_id="noor").close()
     assert memory.erase("noor").facts == 1
     assert texts(memory.list(user_id=None)) == ["I play the cello."]
 

@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run install dev test lint format peers
+.PHONY: run install dev test lint format mem0 peers
 
 run: install
 	$(BIN)/jevmemory serve $(ARGS)
@@ -26,6 +26,10 @@ format: dev
 
 dev: $(UV)
 	$(UV) sync --frozen --inexact --python $(PYTHON)
+
+# Mem0's Python client, for the tests of its API. It never loads SQLAlchemy.
+mem0: $(UV)
+	$(UV) sync --frozen --inexact --group mem0 --no-install-package sqlalchemy --python $(PYTHON)
 
 peers: $(UV)
 	$(UV) sync --frozen --inexact --group peers --python $(PYTHON)

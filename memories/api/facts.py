@@ -5,10 +5,10 @@ from ninja import Query, Router
 
 from memories.api.edge import Request, query_of, replies, reply
 from memories.services import forgetting
-from memories.services.base.inputs import ForUser, PageRequest, Patch, Replacement
+from memories.services.base.inputs import ForUser, PageRequest, Patch, ProfileRequest, Replacement
 from memories.services.curation import facts
 from memories.services.curation.stats import Stats, stats
-from memories.services.store import reading, users
+from memories.services.store import lineage, reading, users
 from memories.services.store.snapshot import Fact
 
 router = Router(tags=["memories"])
@@ -25,6 +25,12 @@ class Identity:
 @router.get("/memories/{id}", response=replies(Fact))
 def get_memory(request: Request, id: str) -> HttpResponse:
     return reply(reading.get_memory(request.auth, id))
+
+
+@router.get("/memories/{id}/history", response=replies(lineage.Lineage))
+def memory_history(request: Request, id: str) -> HttpResponse:
+    """Its versions, what it superseded and what superseded it, oldest first."""
+    return reply(lineage.history_of(request.auth, id))
 
 
 @router.patch("/memories/{id}", response=replies(Fact))
@@ -59,9 +65,9 @@ def erase(request: Request, body: ForUser) -> HttpResponse:
 
 
 @router.get("/profile", response=replies(reading.Profile))
-def profile(request: Request, query: Query[ForUser]) -> HttpResponse:
-    """The user's keyed facts and pins."""
-    return reply(reading.profile(request.auth, ForUser.parse(**query_of(request)).user_id))
+def profile(request: Request, query: Query[ProfileRequest]) -> HttpResponse:
+    """The user's keyed facts, pins, rules and safety facts."""
+    return reply(reading.profile(request.auth, **dict(ProfileRequest.parse(**query_of(request)))))
 
 
 @router.get("/users", response=replies(users.UserPage))

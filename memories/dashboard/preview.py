@@ -20,7 +20,14 @@ LEFT_OUT = {
     "below_floor": "Under the minimum score",
     "restated": "Restates a better fact",
     "budget": "Did not fit the budget",
+    "share": "Did not fit the share for rules and safety facts",
     "limit": "Past the limit",
+}
+SELECTED = {
+    "relevant": "Relevant to the turn",
+    "rule": "A rule for every reply",
+    "may_apply": "A rule or safety fact that could apply",
+    "past": "No longer true, but the turn asks about the past",
 }
 
 
@@ -33,6 +40,7 @@ class Line(NamedTuple):
     score: float
     tokens: int
     parts: dict[str, float]
+    why: str
     why_not: str
 
 
@@ -103,13 +111,15 @@ def _object_from(form: QueryDict, name: str) -> dict[str, Any]:
 def _lines(result: Preview) -> tuple[list[Line], list[Line]]:
     selection, contenders = result.selection, result.scoring.contenders
     reasons = {dropped.memory.id: "budget" for dropped in selection.dropped_for_budget}
+    reasons |= {id_: "share" for id_, c in contenders.items() if c.score < result.scoring.min_score}
     reasons |= result.scoring.left_out()
 
     def line(id_: str, why_not: str = "") -> Line:
         contender = contenders[id_]
         parts = contender.parts._asdict() if contender.parts else {}
         counting = {name: value for name, value in parts.items() if value >= 0.005}
-        return Line(contender.fact, contender.score, selection.tokens[id_], counting, why_not)
+        why = SELECTED.get(selection.reasons.get(id_, ""), "")
+        return Line(contender.fact, contender.score, selection.tokens[id_], counting, why, why_not)
 
     chosen = {fact.id: line(fact.id) for fact in selection.memories}
     rest = [line(id_, LEFT_OUT[reasons.get(id_, "limit")]) for id_ in contenders if id_ not in chosen]

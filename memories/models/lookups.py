@@ -46,8 +46,18 @@ def key_holders(owner_pk: int, keys: list[str]) -> Rows:
 
 @prepared
 def facts_changed_since(owner_pk: int, revision: int) -> Rows:
-    changed = Memory.objects.filter(owner=owner_pk, revision__gt=revision).order_by("revision")
-    return changed.values_list(
+    return _for_an_index(Memory.objects.filter(owner=owner_pk, revision__gt=revision))
+
+
+@prepared
+def past_facts_changed_since(owner_pk: int, revision: int) -> Rows:
+    return _for_an_index(
+        Memory.objects.filter(owner=owner_pk, revision__gt=revision, true_until__isnull=False)
+    )
+
+
+def _for_an_index(changed: QuerySet[Memory]) -> Rows:
+    return changed.order_by("revision").values_list(
         *("id", "text", "status", "pinned", "key", "tags", "metadata", "source", "durability", "review"),
         *("eviction_score", "superseded_by_id", "suspected_by_id", "twin_id", "position", "revision"),
         *("lead_in", "speaker", "scope", "kind", "for_every_reply", "is_dated", "utc_offset", "true_until"),

@@ -2,6 +2,7 @@
 
 from memories.search.features import extract, features_version, keywords_only
 from memories.search.index import SHORTLIST, Hit, Index
+from memories.search.past import read_turn
 from memories.search.query import Query, build_query
 from memories.search.ranking import MIN_SCORE
 from memories.search.state import content_text, split_sentences, state_text, user_sentences
@@ -19,6 +20,7 @@ __all__ = [
     "extract",
     "features_version",
     "keywords_only",
+    "read_turn",
     "split_sentences",
     "state_text",
     "user_sentences",

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memories.search.dates import Period, period
+from memories.search.dates import Period
 from memories.search.features import parse
+from memories.search.past import favouring_period, period_of
 from memories.search.query import Query
 from memories.search.ranking import Parts, Scored, closest, rank
 from memories.search.table import Entry, Table
@@ -63,15 +64,19 @@ class Index:
         They are those that have not expired by `now`, or else those that held at some time `between`.
         A longer list begins with the shorter one: what a wider pool adds ranks below what a narrow one gave.
         """
+        if not all(map(self._table.frequency, labels)):
+            return []
         allowed = self._allowed(between or (now, np.inf), labels, scope)
         available = int(np.count_nonzero(allowed))
         if not available or not query.subqueries or limit < 1:
             return []
-        dated = [(subquery, period(subquery.text, now)) for subquery in query.subqueries]
+        dated = [(subquery, period_of(subquery, now)) for subquery in query.subqueries]
         hits: dict[str, Hit] = {}
         pool, ceiling = available if exhaustive else FIRST_POOL, 1.0
         while True:
-            scored = [rank(self._table, subquery, allowed, when, pool) for subquery, when in dated]
+            scored = [
+                favouring_period(part, rank(self._table, part, allowed, when, pool)) for part, when in dated
+            ]
             for id, score, parts in self._distinct(scored, min(pool, limit + len(hits))):
                 if id not in hits:
                     ceiling = min(score, ceiling)

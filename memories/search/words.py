@@ -52,9 +52,9 @@ def terms(word: str) -> list[int]:
     if _UNSPACED.match(word):
         parts = _ngrams(word, 2) + _SYLLABLE.findall(word)
     elif is_latin(word):
-        parts = [_stem(without_accents(word), "english")]
+        parts = [stem(without_accents(word), "english")]
     elif language := _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0]):
-        parts = [without_accents(_stem(word, language))]
+        parts = [without_accents(stem(word, language))]
     else:
         parts = _ngrams(f" {without_accents(word)} ", 4)
     return [crc32(part.encode()) for part in parts]
@@ -70,7 +70,7 @@ def _ngrams(word: str, size: int) -> list[str]:
     return [word[start : start + size] for start in range(max(1, len(word) - size + 1))]
 
 
-def _stem(word: str, language: str) -> str:
+def stem(word: str, language: str) -> str:
     # A stemmer must not be shared between threads. Its cache is off: it would hold forgotten words.
     if not hasattr(_thread, language):
         setattr(_thread, language, Stemmer(language, 0))

@@ -27,6 +27,7 @@ CALLS = {
     "GET /imports/{id}": ({}, False),
     "GET /memories": ({"params": ILSE}, False),
     "GET /memories/{id}": ({}, False),
+    "GET /memories/{id}/history": ({}, False),
     "POST /select": ({"json": {"state": "Which instrument?", **ILSE}}, False),
     "GET /conversations": ({"params": ILSE}, False),
     "GET /conversations/{id}": ({"params": ILSE}, False),

@@ -20,10 +20,11 @@ class Command(base.GateCommand):
             "--tag", action="append", dest="tags", help="only facts with this tag; repeatable"
         )
         parser.add_argument("--scope", help="only this scope and the unscoped facts")
+        parser.add_argument("--as-of", help="read the facts that held at this ISO 8601 time")
         parser.add_argument("--also-from", action="append", help="another user's facts too; repeatable")
 
     def run(self, access: Access, options: dict[str, Any]) -> Selection:
-        names = ("token_budget", "limit", "min_score", "tags", "scope", "also_from")
+        names = ("token_budget", "limit", "min_score", "tags", "scope", "as_of", "also_from")
         state = base.text_or_stdin(options["state"])
         return select(access, state, user_id=options["user"], **{name: options[name] for name in names})
 

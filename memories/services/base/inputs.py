@@ -183,6 +183,7 @@ class SelectRequest(ForUser):
     )
     scope: LongName | None = Field(None, description="Only this scope and the unscoped facts.")
     also_from: Team | None = None
+    as_of: Moment | None = Field(None, description="Read the facts that held at this time.")
     exhaustive: bool = Field(False, description="Score every fact instead of a shortlist.")
     max_questions_per_call: PositiveCount | None = None
     heading: Phrase | None = Field(None, description="The first line of `prompt`. Empty for none.")
@@ -194,6 +195,10 @@ class CompactRequest(ForUser):
     speaker: Name | None = Field(None, description="Of `state`, likewise.")
     dry_run: bool = False
     max_questions_per_call: PositiveCount | None = None
+
+
+class ProfileRequest(ForUser):
+    scope: LongName | None = Field(None, description="Only this scope and the unscoped facts.")
 
 
 class PageRequest(Input):

@@ -1,4 +1,4 @@
-"""One user's active facts in memory: their index, and what a reply needs of each."""
+"""One user's facts in memory, active or past: their index, and what a reply needs of each."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from memories.models import Owner, Status, lookups
-from memories.search import Entry, Index, extract, features_version
+from memories.models import Kind, Owner, Status, lookups
+from memories.search import Entry, Index, extract, features_version, keywords_only
 from memories.services.base.runtime import get_encoder
 from memories.services.store.cache import UserCache, opened
 from memories.services.store.snapshot import Fact, optional_id, snapshot
 
 BYTES_PER_FACT = 1_000  # The Python objects of one fact, apart from its text and metadata.
+# Labels in the index, which no tag or metadata value can spell.
+STANDING, EVERY_REPLY = "standing", "every reply"
+ENCODED_ON_THE_SPOT = 50
 
 
 class IndexedFact(NamedTuple):
@@ -53,12 +56,29 @@ def current_features(text: str, version: str | None, data: bytes | memoryview | 
     return extract(get_encoder(), text)
 
 
+class FeatureReader:
+    """Stored features for one index. Of those that another embedding model made, it encodes only a few.
+
+    The rest are found by their keywords until background work has encoded them again.
+    """
+
+    def __init__(self) -> None:
+        self._stale = 0
+
+    def read(self, text: str, version: str | None, data: bytes | memoryview | None) -> bytes:
+        if data is not None and version == features_version(get_encoder()):
+            return bytes(data)
+        self._stale += 1
+        return (extract if self._stale <= ENCODED_ON_THE_SPOT else keywords_only)(get_encoder(), text)
+
+
 class ActiveFacts(UserCache):
     def __init__(self) -> None:
         super().__init__()
         self.index = Index()
         self.by_id: dict[str, IndexedFact] = {}
         self.pins: dict[str, IndexedFact] = {}
+        self._features = FeatureReader()
         self._fact_bytes = 0
 
     @property
@@ -67,9 +87,9 @@ class ActiveFacts(UserCache):
 
     def catch_up(self, owner: Owner) -> None:
         revision, was_empty = self.revision, not self.by_id
-        while rows := lookups.facts_changed_since(owner.pk, revision):
-            self._remove([str(row.id) for row in rows if row.status != Status.ACTIVE])
-            self.index.put([self._add(row, owner) for row in rows if row.status == Status.ACTIVE])
+        while rows := self._changed_since(owner, revision):
+            self._remove([str(row.id) for row in rows if not self._holds(row)])
+            self.index.put([self._add(row, owner) for row in rows if self._holds(row)])
             revision = rows[-1].revision
             if len(rows) < lookups.CHANGES_PER_READ:
                 break
@@ -77,9 +97,17 @@ class ActiveFacts(UserCache):
             forgotten = lookups.facts_forgotten_since(owner.pk, self.revision)
             self._remove([str(row.memory_id) for row in forgotten])
 
+    def _changed_since(self, owner: Owner, revision: int) -> list[Any]:
+        return lookups.facts_changed_since(owner.pk, revision)
+
+    def _holds(self, row: Any) -> bool:
+        return bool(row.status == Status.ACTIVE)
+
     def _add(self, row: Any, owner: Owner) -> Entry:
         fact = snapshot(row, owner.user_id)
         labels = labels_of(fact.tags, fact.metadata) if fact.tags or fact.metadata else ()
+        if fact.kind in (Kind.RULE, Kind.SAFETY):
+            labels += (STANDING, EVERY_REPLY) if row.for_every_reply else (STANDING,)
         size = BYTES_PER_FACT + len(fact.full_text) + 4 * sum(map(len, labels))
         indexed = IndexedFact(
             fact,
@@ -96,13 +124,14 @@ class ActiveFacts(UserCache):
         self._fact_bytes += size
         if fact.pinned:
             self.pins[fact.id] = indexed
+        ends = fact.true_until or fact.expires_at
         return Entry(
             id=fact.id,
-            features=current_features(fact.full_text, row.features__version, row.features__data),
+            features=self._features.read(fact.full_text, row.features__version, row.features__data),
             order=indexed.position,
             time=indexed.recency[0].timestamp(),
             source=row.source,
-            expires=fact.expires_at.timestamp() if fact.expires_at else None,
+            expires=ends.timestamp() if ends else None,
             labels=labels,
             scope=row.scope,
             speaker=row.speaker,
@@ -118,6 +147,36 @@ class ActiveFacts(UserCache):
         self.pins.pop(id_, None)
         if indexed := self.by_id.pop(id_, None):
             self._fact_bytes -= indexed.nbytes
+
+
+class PastFacts(ActiveFacts):
+    """The facts that were evicted for being out of date. Only a read of the past builds this index."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_successor: dict[str | None, dict[str, IndexedFact]] = {}
+
+    def superseded_by(self, id_: str) -> list[IndexedFact]:
+        return [*self._by_successor.get(id_, {}).values()]
+
+    def _changed_since(self, owner: Owner, revision: int) -> list[Any]:
+        if self.revision < 0:
+            return lookups.past_facts_changed_since(owner.pk, revision)
+        return super()._changed_since(owner, revision)
+
+    def _holds(self, row: Any) -> bool:
+        return row.status == Status.EVICTED and row.true_until is not None
+
+    def _add(self, row: Any, owner: Owner) -> Entry:
+        entry = super()._add(row, owner)
+        indexed = self.by_id[entry.id]
+        self._by_successor.setdefault(indexed.fact.superseded_by, {})[entry.id] = indexed
+        return entry
+
+    def _release(self, id_: str) -> None:
+        if indexed := self.by_id.get(id_):
+            del self._by_successor[indexed.fact.superseded_by][id_]
+        super()._release(id_)
 
 
 def open_active_facts(owner: Owner) -> AbstractContextManager[ActiveFacts]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from memories.errors import NotFound
 from memories.models import Kind, Memory, Status
 from memories.services.base.access import Access
-from memories.services.base.inputs import ListRequest
+from memories.services.base.inputs import ListRequest, ProfileRequest
 from memories.services.base.paging import page_after
 from memories.services.store.snapshot import Fact, snapshot
 
@@ -26,6 +26,8 @@ class FactPage:
 class Profile:
     profile: dict[str, str]
     pinned: list[Fact]
+    rules: list[Fact]
+    safety: list[Fact]
 
 
 @dataclass(frozen=True)
@@ -97,16 +99,33 @@ def list_memories(
     return FactPage([snapshot(memory, access.reader(request.user_id)) for memory in page], next_cursor)
 
 
-def profile(access: Access, user_id: str | None = None) -> Profile:
-    """The user's keyed facts and pins."""
-    owner = access.find_owner(user_id)
+def profile(access: Access, user_id: str | None = None, *, scope: str | None = None) -> Profile:
+    """What holds whatever the turn: the user's keyed facts, pins, rules and safety facts."""
+    request = ProfileRequest.parse(user_id=user_id, scope=scope)
+    owner = access.find_owner(request.user_id)
     if owner is None:
-        return Profile({}, [])
-    active = Memory.objects.active().filter(owner=owner)
+        return Profile({}, [], [], [])
     current = Q(pinned=True) | Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    keyed = active.filter(current, key__gt="").order_by("key").values_list("key", "text")
-    pins = sorted(Memory.objects.filter(owner=owner, pinned=True), key=lambda memory: memory.position)
-    return Profile(dict(keyed), [snapshot(memory, owner.user_id) for memory in pins])
+
+    def having(**fields: object) -> list[Fact]:
+        rows = sorted(
+            Memory.objects.active().filter(current, owner=owner, **fields), key=lambda m: m.position
+        )
+        return [fact for row in rows if (fact := snapshot(row, owner.user_id)).is_within(scope)]
+
+    keyed = texts_by_key(having(key__gt="")[::-1], scope)
+    return Profile(
+        dict(sorted(keyed.items())), having(pinned=True), having(kind=Kind.RULE), having(kind=Kind.SAFETY)
+    )
+
+
+def texts_by_key(facts: list[Fact], scope: str | None) -> dict[str, str]:
+    """Where several hold a key, that of the scope being read counts, and otherwise the first."""
+    texts: dict[str, str] = {}
+    for fact in sorted(facts, key=lambda fact: fact.scope != scope):
+        if fact.key:
+            texts.setdefault(fact.key, fact.text)
+    return texts
 
 
 def count_facts(access: Access) -> FactCounts:

@@ -1,14 +1,16 @@
 """The recall layer: one turn's candidate excerpts, packed as facts are packed."""
 
 import logging
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 from memories.errors import ConfigError, Unavailable
 from memories.models import Owner
 from memories.models.conversations import Message
-from memories.packing import Item, pack
-from memories.search import MIN_SCORE, Query, build_query, state_text
+from memories.packing import Item, line, pack
+from memories.search import MIN_SCORE, Query, read_turn, state_text
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_encoder, get_estimator
 from memories.services.conversations.context.recent_turns import Exchange
@@ -25,6 +27,9 @@ TYPICAL_TOKENS = 40
 # Hits among the recent turns are wasted, so the search asks for a few more.
 SPARE_HITS = 12
 CLEARLY_RELEVANT = 0.4
+QUESTION_MARKS = ("?", "？", "؟")
+# Without it, the next excerpt would read as the answer.
+UNANSWERED = " [reply omitted]"
 
 
 @dataclass(frozen=True)
@@ -54,19 +59,19 @@ class Excerpts:
             limit = min(budget, MOST_TOKENS) // TYPICAL_TOKENS + SPARE_HITS
             floor = MIN_SCORE if self._space.min_score is None else self._space.min_score
             found = earlier_messages(
-                self._owner, query or build_query(get_encoder(), state), limit, floor, self._scope
+                self._owner, query or read_turn(get_encoder(), state), limit, floor, self._scope
             )
         if mem0.serves(self._space):
             found += self._from_mem0(state)
         self._found = [(item.line, item) for item in found]
 
     def leave_out(self, texts: Collection[str]) -> None:
-        self._found = [(line, item) for line, item in self._found if item.text not in texts]
+        self._found = [(shown, item) for shown, item in self._found if item.text not in texts]
 
     def demand(self, turns: list[Exchange], share: int) -> int:
         """The tokens that recall asks for: its `share`, or more if clearly relevant excerpts need it."""
         estimate = get_estimator()
-        costs = [(estimate(line) + 1, item.score) for line, item in self._beside(turns).items()]
+        costs = [(estimate(_priced(item)) + 1, item.score) for item in self._beside(turns).values()]
         if not costs:
             return 0
         frame = MESSAGE_OVERHEAD + estimate(RECALL_HEADING)
@@ -76,22 +81,28 @@ class Excerpts:
     def fit(self, turns: list[Exchange], budget: int) -> SemanticRecall:
         lines = self._beside(turns)
         packed = pack(
-            [Item(line, line, item.score) for line, item in lines.items()],
+            [Item(item.line, _priced(item), item.score) for item in _in_order([*lines.values()])],
             budget=max(0, min(budget, MOST_TOKENS) - MESSAGE_OVERHEAD),
             limit=None,
             heading=RECALL_HEADING,
             estimate=get_estimator(),
+            keep_order=True,
         )
         items = [lines[item.id] for item in packed.selected]
-        return SemanticRecall(items, packed.prompt, packed.prompt_tokens + MESSAGE_OVERHEAD if items else 0)
+        if not items:
+            return SemanticRecall([], "", 0)
+        shown = [_priced(item) if _has_gap(item, after) else item.line for item, after in pairwise(items)]
+        prompt = "\n".join([RECALL_HEADING, *map(line, [*shown, items[-1].line])])
+        best_first = sorted(items, key=lambda item: -item.score)
+        return SemanticRecall(best_first, prompt, get_estimator()(prompt) + MESSAGE_OVERHEAD)
 
     def _beside(self, turns: list[Exchange]) -> dict[str, Recalled]:
         """Each distinct line that the turns don't already show."""
-        shown = {(self._conversation_id, line.public_id) for exchange in turns for line in exchange.lines}
+        shown = {(self._conversation_id, said.public_id) for exchange in turns for said in exchange.lines}
         lines: dict[str, Recalled] = {}
-        for line, item in self._found:
+        for text, item in self._found:
             if (item.conversation_id, item.id) not in shown:
-                lines.setdefault(line, item)
+                lines.setdefault(text, item)
         return lines
 
     def _from_mem0(self, state: list[ChatMessage]) -> list[Recalled]:
@@ -104,3 +115,23 @@ class Excerpts:
             logger.warning("Recalling without Mem0: %s", error)
             self.degraded = True
             return []
+
+
+def _in_order(items: list[Recalled]) -> list[Recalled]:
+    """Conversations from the oldest, each with its excerpts together and in the order they were said."""
+    starts: dict[str | None, float] = {}
+    for item in items:
+        said_at = item.timestamp.timestamp() if item.timestamp else -math.inf
+        starts[item.conversation_id] = min(said_at, starts.get(item.conversation_id, said_at))
+    return sorted(
+        items, key=lambda i: (starts[i.conversation_id], i.conversation_id or "", i.position or 0, i.part)
+    )
+
+
+def _priced(item: Recalled) -> str:
+    """The longest form of its line."""
+    return item.line + UNANSWERED if item.text.rstrip().endswith(QUESTION_MARKS) else item.line
+
+
+def _has_gap(item: Recalled, after: Recalled) -> bool:
+    return item.conversation_id != after.conversation_id or (after.position or 0) > (item.position or 0) + 1

@@ -4,17 +4,18 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
-from memories.models import Memory, Owner
+from memories.models import Memory, Owner, Status
 from memories.packing import DEFAULT_HEADING, Item, pack
-from memories.quotations import quotation
 from memories.search import Query
 from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
 from memories.services.base.runtime import get_estimator
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD
 from memories.services.gates.retrieve import score_facts
-from memories.services.store.active_facts import open_active_facts
+from memories.services.gates.retrieve.contenders import Contender
+from memories.services.store.active_facts import IndexedFact, open_active_facts
 from memories.services.store.cache import UserCache, opened
+from memories.services.store.reading import texts_by_key
 from memories.services.store.snapshot import Fact
 from memories.services.store.teams import note_teammates
 
@@ -49,40 +50,45 @@ class Facts:
     """The facts in the running for one turn."""
 
     def __init__(self, access: Access, owner: Owner | None, request: SelectRequest) -> None:
-        self._scored: dict[str, tuple[Fact, float]] = {}
+        self._facts: dict[str, Fact] = {}
+        self._items: list[Item] = []
+        self._scope = request.scope
         self.degraded = False
         self.query: Query | None = None
-        if not request.also_from and (owner is None or not owner.active_count):
+        if owner is None and not request.also_from:
             return
         scoring = score_facts(access, request)
         note_teammates(access.reader(request.user_id), scoring.owners)
         left_out, self.degraded, self.query = scoring.left_out(), scoring.degraded, scoring.query
-        self._scored = {i: (c.fact, c.score) for i, c in scoring.contenders.items() if i not in left_out}
-        for fact in _profile(owner, request.scope) if owner else ():
-            self._scored[fact.id] = fact, max(PROFILE_SCORE, self._scored.get(fact.id, (fact, 0.0))[1])
+        contenders = {id_: c for id_, c in scoring.contenders.items() if id_ not in left_out}
+        offered = {indexed.fact.id: indexed for indexed in (_profile(owner, request.scope) if owner else ())}
+        for id_, indexed in offered.items():
+            keyed = contenders.setdefault(id_, Contender(indexed.fact, indexed, 0.0))
+            keyed.score = max(keyed.score, PROFILE_SCORE)
+        self._facts = {id_: contender.fact for id_, contender in contenders.items()}
+        self._items = [
+            contender.item(0.0 if id_ in offered else scoring.min_score, with_key=True)
+            for id_, contender in contenders.items()
+        ]
 
     def fit(self, budget: int) -> WorkingMemory:
         """Pins are taken even past the budget."""
-        items = [
-            Item(id_, f"{fact.key}: {quotation(fact)}" if fact.key else quotation(fact), score, fact.pinned)
-            for id_, (fact, score) in self._scored.items()
-        ]
         room = max(0, budget - MESSAGE_OVERHEAD)
-        packed = pack(items, budget=room, limit=None, heading=DEFAULT_HEADING, estimate=get_estimator())
-        facts = [self._scored[item.id][0] for item in packed.selected]
-        profile = {fact.key: fact.text for fact in facts if fact.key}
+        packed = pack(self._items, budget=room, limit=None, heading=DEFAULT_HEADING, estimate=get_estimator())
+        facts = [self._facts[item.id] for item in packed.selected]
+        profile = texts_by_key([fact for fact in facts if fact.status == Status.ACTIVE], self._scope)
         return WorkingMemory(
             profile, facts, packed.prompt, packed.prompt_tokens + MESSAGE_OVERHEAD if facts else 0
         )
 
 
-def _profile(owner: Owner, scope: str | None) -> list[Fact]:
+def _profile(owner: Owner, scope: str | None) -> list[IndexedFact]:
     with opened(Keyed, owner) as keyed:
         ids = keyed.ids
     now = timezone.now()
     with open_active_facts(owner) as active:
         return [
-            indexed.fact
+            indexed
             for id_ in ids
             if (indexed := active.by_id.get(id_))
             and not indexed.has_expired(now)

@@ -18,7 +18,7 @@ from memories.services.conversations.messages.content import is_blank
 from memories.services.conversations.recall.passages import MOST_PARTS, indexed_text
 from memories.services.conversations.suppression.claims import Screen
 from memories.services.conversations.suppression.retired import open_retired
-from memories.services.store.active_facts import current_features
+from memories.services.store.active_facts import FeatureReader
 from memories.services.store.cache import UserCache, opened
 
 ROWS_PER_READ = 2_000
@@ -36,6 +36,8 @@ class Recalled:
     text: str
     timestamp: datetime | None
     score: float
+    position: int | None = None  # of the message in its conversation
+    part: int = 0  # of a long message
 
     @property
     def line(self) -> str:
@@ -54,6 +56,7 @@ class IndexedPassage(NamedTuple):
     name: str
     timestamp: datetime
     utc_offset: int
+    part: int
     text: str
     terms: bytes
 
@@ -66,6 +69,7 @@ class Passages(UserCache):
         self.index = Index()
         self.by_id: dict[str, IndexedPassage] = {}
         self._requests: defaultdict[tuple[str, int], dict[str, IndexedPassage]] = defaultdict(dict)
+        self._features = FeatureReader()
         self._last_pk = self._text_bytes = 0
 
     @staticmethod
@@ -114,9 +118,9 @@ class Passages(UserCache):
         *message: Any,
     ) -> Entry:
         conversation_id, _, position, turn, role, name, timestamp = message
-        features = current_features(indexed_text(name, text), version, data)
+        features = self._features.read(indexed_text(name, text), version, data)
         passage = self.by_id[str(pk)] = IndexedPassage._make(
-            [*message, utc_offset, text, b"".join(p.terms for p in parse(features))]
+            [*message, utc_offset, part, text, b"".join(p.terms for p in parse(features))]
         )
         self._text_bytes += len(text) + len(passage.terms)
         if role == Message.Role.USER:
@@ -164,7 +168,15 @@ def _recalled(passage: IndexedPassage, text: str, score: float) -> Recalled:
     said_by = passage.role, passage.name or None
     said_at = at_offset(passage.timestamp, passage.utc_offset)
     return Recalled(
-        "conversation", passage.message_id, passage.conversation_id, *said_by, text, said_at, score
+        "conversation",
+        passage.message_id,
+        passage.conversation_id,
+        *said_by,
+        text,
+        said_at,
+        score,
+        passage.position,
+        passage.part,
     )
 
 

@@ -3,28 +3,22 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
-
-from django.utils import timezone
 
 from memories.conf import config
 from memories.errors import JudgeUnavailable
 from memories.judges.base import State, Usage
 from memories.models import Owner
-from memories.packing import DEFAULT_HEADING, Item, pack
-from memories.quotations import quotation
-from memories.search import MIN_SCORE, SHORTLIST, Query, build_query
+from memories.packing import DEFAULT_HEADING, pack
+from memories.search import MIN_SCORE, SHORTLIST, Query, read_turn
 from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
 from memories.services.base.runtime import get_encoder, get_estimator, get_judge
 from memories.services.base.stopwatch import Stopwatch
 from memories.services.base.telemetry import traces
-from memories.services.gates.retrieve.shortlist import (
-    Contender,
-    hidden_twins,
-    rank_successors_first,
-    shortlist,
-)
+from memories.services.gates.retrieve.contenders import Contender, Reason, hidden_twins, rank_successors_first
+from memories.services.gates.retrieve.shortlist import Shortlist
 from memories.services.store.snapshot import Fact
 from memories.services.store.teams import note_teammates
 
@@ -48,10 +42,9 @@ class Scoring:
 
     def left_out(self) -> Mapping[str, str]:
         """Why some facts cannot be selected under any budget, by id."""
-        unpinned = {id_: c for id_, c in self.contenders.items() if not c.fact.pinned}
-        reasons = {id_: "below_floor" for id_, c in unpinned.items() if c.score < self.min_score}
-        standing = [c for id_, c in self.contenders.items() if id_ not in reasons]
-        return reasons | dict.fromkeys(hidden_twins(standing), "restated")
+        reasons = {id_: "below_floor" for id_, c in self.contenders.items() if not c.reason(self.min_score)}
+        eligible = [c for id_, c in self.contenders.items() if id_ not in reasons]
+        return reasons | dict.fromkeys(hidden_twins(eligible), "restated")
 
 
 @dataclass(slots=True)
@@ -64,6 +57,7 @@ class Dropped:
 @dataclass(frozen=True)
 class Selection:
     memories: list[Fact]
+    reasons: dict[str, Reason]
     scores: dict[str, float]
     tokens: dict[str, int]
     dropped_for_budget: list[Dropped]
@@ -87,6 +81,7 @@ def select(
     metadata: dict[str, Any] | None = None,
     scope: str | None = None,
     also_from: list[str] | None = None,
+    as_of: datetime | str | None = None,
     exhaustive: bool = False,
     max_questions_per_call: int | None = None,
     heading: str | None = None,
@@ -102,6 +97,7 @@ def select(
         metadata=metadata,
         scope=scope,
         also_from=also_from,
+        as_of=as_of,
         exhaustive=exhaustive,
         max_questions_per_call=max_questions_per_call,
         heading=heading,
@@ -130,14 +126,19 @@ def select_for(access: Access, request: SelectRequest) -> Selection:
     return selection
 
 
-def score_facts(access: Access, request: SelectRequest) -> Scoring:
+def score_facts(access: Access, request: SelectRequest, judged: Mapping[str, float] | None = None) -> Scoring:
+    """`judged` holds earlier scores for the same turn. If it lacks none, the judge is not asked again."""
     stopwatch = Stopwatch()
     owners = access.find_owners([request.user_id, *(request.also_from or ())])
     floor = next(s for s in (request.min_score, access.space.min_score, MIN_SCORE) if s is not None)
-    size = shortlist_size(request, sum(owner.active_count for owner in owners))
-    query = build_query(get_encoder(), request.state) if size else None
-    contenders = shortlist(owners, query, request, size, timezone.now()) if query else {}
-    usage, degraded = _judge(request, [c for c in contenders.values() if not c.fact.pinned])
+    # A user's revision counts every change, so it is at least the number of facts that they ever had.
+    stored = sum(owner.revision if request.as_of else owner.active_count for owner in owners)
+    query = read_turn(get_encoder(), request.state) if any(owner.revision for owner in owners) else None
+    contenders = (
+        Shortlist(request, query, floor).of(owners, _shortlist_size(request, stored)) if query else {}
+    )
+    asked = [c for c in contenders.values() if c.is_shortlisted and not c.fact.pinned]
+    usage, degraded = _judge(request, asked, judged or {})
     rank_successors_first(contenders)
     return Scoring(owners, contenders, floor, usage, degraded, stopwatch.ms(), query)
 
@@ -146,11 +147,7 @@ def fit(scoring: Scoring, request: SelectRequest) -> Selection:
     stopwatch = Stopwatch()
     contenders, left_out, estimate = scoring.contenders, scoring.left_out(), get_estimator()
     packed = pack(
-        [
-            Item(id_, quotation(c.fact), c.score, c.fact.pinned)
-            for id_, c in contenders.items()
-            if id_ not in left_out
-        ],
+        [c.item(scoring.min_score) for id_, c in contenders.items() if id_ not in left_out],
         budget=request.token_budget,
         limit=request.limit,
         heading=DEFAULT_HEADING if request.heading is None else request.heading,
@@ -158,8 +155,11 @@ def fit(scoring: Scoring, request: SelectRequest) -> Selection:
     )
     return Selection(
         memories=[contenders[item.id].fact for item in packed.selected],
+        reasons={
+            item.id: why for item in packed.selected if (why := contenders[item.id].reason(scoring.min_score))
+        },
         scores={id_: contender.score for id_, contender in contenders.items()},
-        tokens=packed.tokens | {id_: estimate(quotation(contenders[id_].fact)) for id_ in left_out},
+        tokens=packed.tokens | {id_: estimate(contenders[id_].line()) for id_ in left_out},
         dropped_for_budget=[
             Dropped(contenders[item.id].fact, item.score, packed.tokens[item.id]) for item in packed.dropped
         ],
@@ -172,7 +172,7 @@ def fit(scoring: Scoring, request: SelectRequest) -> Selection:
     )
 
 
-def shortlist_size(request: SelectRequest, stored: int) -> int:
+def _shortlist_size(request: SelectRequest, stored: int) -> int:
     whole_store_limit = get_judge().whole_store_limit
     if request.exhaustive or stored <= whole_store_limit:
         return stored
@@ -181,14 +181,18 @@ def shortlist_size(request: SelectRequest, stored: int) -> int:
     return min(stored, max(SHORTLIST, request.limit or 0, (request.token_budget or 0) // TYPICAL_FACT_TOKENS))
 
 
-def _judge(request: SelectRequest, contenders: list[Contender]) -> tuple[Usage, bool]:
+def _judge(
+    request: SelectRequest, contenders: list[Contender], judged: Mapping[str, float]
+) -> tuple[Usage, bool]:
     """Replace the index's scores with the judge's. If it fails they stand, and the reply is degraded."""
-    if not contenders:
+    if all(contender.fact.id in judged for contender in contenders):
+        for contender in contenders:
+            contender.score = judged[contender.fact.id]
         return Usage(), False
     try:
         ranking = get_judge().rank(
             request.state,
-            [quotation(contender.fact) for contender in contenders],
+            [contender.line() for contender in contenders],
             [contender.score for contender in contenders],
             questions_per_call=request.max_questions_per_call,
         )

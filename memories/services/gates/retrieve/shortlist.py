@@ -1,80 +1,143 @@
-"""The facts considered for a turn, and which of them supersede or restate others."""
+"""Which facts are considered for a turn."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
+
 from memories.models import Owner
 from memories.search import Query
+from memories.search.dates import Period
+from memories.search.past import is_about_past, period_of
 from memories.services.base.inputs import SelectRequest
-from memories.services.store.active_facts import ActiveFacts, IndexedFact, labels_of, open_active_facts
-from memories.services.store.snapshot import Fact
+from memories.services.gates.retrieve.contenders import SUCCESSOR_LEAD, Contender
+from memories.services.store.active_facts import (
+    EVERY_REPLY,
+    STANDING,
+    ActiveFacts,
+    IndexedFact,
+    PastFacts,
+    labels_of,
+)
+from memories.services.store.cache import opened
 
-SUCCESSOR_LEAD = 0.001
+# A conditional rule or a safety fact could apply once the index gives it this share of the floor.
+IN_DOUBT = 0.4
+# Every rule and safety fact is compared with the turn, and this many of the closest are scored in full.
+MOST_STANDING = 256
+MOST_PAST = 12
+# The facts that this many of the best superseded are found through them: "What did I do before Monzo?"
+TRACED_BACK = 3
 
 
-@dataclass(slots=True)
-class Contender:
-    fact: Fact
-    indexed: IndexedFact
-    score: float
-    parts: Any = None  # the index's signals, when it ranked the fact
-    group: str | None = None  # shared by facts that restate one another
+class Shortlist:
+    def __init__(self, request: SelectRequest, query: Query, floor: float) -> None:
+        self._request, self._query, self._floor = request, query, floor
+        self._labels = labels_of(request.tags, request.metadata)
+        self._now = request.as_of or timezone.now()
+        self._said_by = request.as_of.timestamp() if request.as_of else math.inf
 
+    def of(self, owners: list[Owner], size: int) -> dict[str, Contender]:
+        """Every pin, the best `size` other facts, and what joins them whatever the size.
 
-def shortlist(
-    owners: list[Owner], query: Query, request: SelectRequest, size: int, now: datetime
-) -> dict[str, Contender]:
-    """Every pin, the best `size` other facts, and the successor of any that is flagged."""
-    labels = labels_of(request.tags, request.metadata)
-    pins, hits, successors = [], [], {}
-    for owner in owners:
-        with open_active_facts(owner) as active:
-            pins += [
-                _contender(active, indexed, 1.0)
-                for indexed in sorted(active.pins.values(), key=lambda h: h.position)
-                if indexed.fact.is_within(request.scope)
-            ]
-            for hit in active.index.search(
-                query, size + len(active.pins), now=now.timestamp(), labels=labels, scope=request.scope
-            ):
-                if hit.id not in active.pins:
-                    hits.append(_contender(active, active.by_id[hit.id], hit.score, hit.parts))
-                    successor = active.by_id.get(hits[-1].indexed.suspected_by or "")
-                    if successor is not None and _is_eligible(successor, labels, now):
-                        successors[hit.id] = _contender(active, successor, 0.0)
-    hits = sorted(hits, key=lambda contender: -contender.score)[:size]
-    contenders = {contender.fact.id: contender for contender in (*pins, *hits)}
-    for contender in hits:
-        if added := successors.get(contender.fact.id):
+        That is the successor of a flagged fact, the rules and safety facts, and for a turn about the past
+        the facts that were true then.
+        """
+        pins, hits, standing, successors = [], [], [], {}
+        for owner in owners:
+            for kind in (ActiveFacts, PastFacts) if self._request.as_of else (ActiveFacts,):
+                with opened(kind, owner) as facts:
+                    pins += self._pins(facts)
+                    found = self._search(facts, size)
+                    successors |= {c.fact.id: [*self._successors(facts, c.indexed)] for c in found}
+                    standing += self._standing(facts)
+                    hits += found
+        hits = _best(hits, size)
+        contenders = {contender.fact.id: contender for contender in (*pins, *hits)}
+        for added in (successor for hit in hits for successor in successors[hit.fact.id]):
             contenders.setdefault(added.fact.id, added)
-    return contenders
+        for rule in standing:
+            rule.is_shortlisted = rule.fact.id in contenders
+            rule.is_standing = rule.indexed.for_every_reply or rule.score >= IN_DOUBT * self._floor
+            if rule.is_shortlisted or rule.is_standing:
+                contenders[rule.fact.id] = rule
+        for ended in self._past(owners, hits[:TRACED_BACK]):
+            contenders.setdefault(ended.fact.id, ended)
+        return contenders
+
+    def _pins(self, facts: ActiveFacts) -> list[Contender]:
+        pins = sorted(facts.pins.values(), key=lambda pin: pin.position)
+        return [
+            _contender(facts, pin, 1.0)
+            for pin in pins
+            if pin.fact.is_within(self._request.scope) and pin.recency[0].timestamp() <= self._said_by
+        ]
+
+    def _search(
+        self, facts: ActiveFacts, size: int, *labels: str, between: Period | None = None
+    ) -> list[Contender]:
+        hits = facts.index.search(
+            self._query,
+            size + len(facts.pins),
+            now=self._now.timestamp(),
+            labels=(*self._labels, *labels),
+            scope=self._request.scope,
+            between=between or (self._now.timestamp(), self._said_by),
+            exhaustive=self._request.exhaustive,
+        )
+        unpinned = (hit for hit in hits if hit.id not in facts.pins)
+        return [_contender(facts, facts.by_id[hit.id], hit.score, hit.parts) for hit in unpinned]
+
+    def _standing(self, facts: ActiveFacts) -> list[Contender]:
+        """Searched apart, so that no number of closer facts can push them off the shortlist."""
+        found = self._search(facts, MOST_STANDING, STANDING)
+        if len(found) < MOST_STANDING:
+            return found
+        return [*self._search(facts, MOST_STANDING, EVERY_REPLY), *found]
+
+    def _successors(self, facts: ActiveFacts, indexed: IndexedFact) -> Iterator[Contender]:
+        seen = {indexed.fact.id}
+        while (successor := facts.by_id.get(indexed.suspected_by or "")) and successor.fact.id not in seen:
+            if not self._passes_filters(successor) or successor.has_expired(self._now):
+                return
+            yield _contender(facts, successor, 0.0)
+            seen.add(successor.fact.id)
+            indexed = successor
+
+    def _past(self, owners: list[Owner], best: list[Contender]) -> list[Contender]:
+        turn = next(iter(self._query.subqueries), None)
+        if turn is None or not is_about_past(turn):
+            return []
+        since, _ = period_of(turn, self._now.timestamp()) or (-math.inf, None)
+        found: dict[str, Contender] = {}
+        for owner in owners:
+            with opened(PastFacts, owner) as facts:
+                found |= {
+                    c.fact.id: c for c in self._search(facts, MOST_PAST, between=(since, self._said_by))
+                }
+                for successor in best:
+                    for earlier in facts.superseded_by(successor.fact.id):
+                        if self._passes_filters(earlier) and _ended(earlier).timestamp() > since:
+                            traced = found.setdefault(earlier.fact.id, _contender(facts, earlier, 0.0))
+                            traced.score = max(traced.score, successor.score - SUCCESSOR_LEAD)
+        for contender in found.values():
+            contender.has_ended = _ended(contender.indexed).timestamp() <= self._said_by
+        return _best([*found.values()], MOST_PAST)
+
+    def _passes_filters(self, indexed: IndexedFact) -> bool:
+        labels = labels_of(indexed.fact.tags, indexed.fact.metadata)
+        return set(self._labels) <= set(labels) and indexed.recency[0].timestamp() <= self._said_by
 
 
-def rank_successors_first(contenders: dict[str, Contender]) -> None:
-    """A fact flagged as superseded lends its score to its successor, and ranks just below it."""
-    flagged = [c for c in contenders.values() if c.indexed.suspected_by in contenders]
-    pairs = [
-        (c, contenders[c.indexed.suspected_by or ""])
-        for c in sorted(flagged, key=lambda c: c.indexed.recency)
-    ]
-    for older, successor in pairs:
-        successor.score = max(successor.score, older.score)
-    for older, successor in reversed(pairs):
-        older.score = max(0.0, min(older.score, successor.score - SUCCESSOR_LEAD))
+def _ended(indexed: IndexedFact) -> datetime:
+    assert indexed.fact.true_until is not None
+    return indexed.fact.true_until
 
 
-def hidden_twins(contenders: list[Contender]) -> list[str]:
-    """Of the facts that say the same thing, all but the best."""
-    if not any(contender.group for contender in contenders):
-        return []
-    shown, hidden = set(), []
-    for contender in sorted(contenders, key=lambda c: (not c.fact.pinned, -c.score)):
-        group = contender.group or contender.fact.id
-        if group in shown and not contender.fact.pinned:
-            hidden.append(contender.fact.id)
-        shown.add(group)
-    return hidden
+def _best(contenders: list[Contender], count: int) -> list[Contender]:
+    return sorted(contenders, key=lambda contender: -contender.score)[:count]
 
 
 def _contender(active: ActiveFacts, indexed: IndexedFact, score: float, parts: Any = None) -> Contender:
@@ -89,9 +152,3 @@ def _first_saying(active: ActiveFacts, indexed: IndexedFact) -> str:
         indexed = active.by_id[indexed.twin]
         seen.add(indexed.fact.id)
     return indexed.fact.id
-
-
-def _is_eligible(indexed: IndexedFact, labels: tuple[str, ...], now: datetime) -> bool:
-    return not indexed.has_expired(now) and set(labels) <= set(
-        labels_of(indexed.fact.tags, indexed.fact.metadata)
-    )

@@ -1,0 +1,51 @@
+"""Turns that ask about the past."""
+
+from typing import Any
+
+import numpy as np
+
+from memories.encoder import Encoder
+from memories.search.date_words import find_ago
+from memories.search.dates import Period, period
+from memories.search.query import Query, Subquery, build_query
+from memories.search.ranking import Parts, Scored
+
+ABOUT_PAST = 0.5
+# With no match as good as this, a turn that names a period is asking for what was said in it.
+CLEAR_MATCH = 0.45
+SAID_THEN = 0.3
+SAID_AT_ANOTHER_TIME = 0.4
+
+
+def is_about_past(subquery: Subquery) -> bool:
+    return subquery.asks_about_past >= ABOUT_PAST
+
+
+def period_of(subquery: Subquery, now: float) -> Period | None:
+    return period(subquery.text, now, about_past=is_about_past(subquery))
+
+
+def read_turn(encoder: Encoder, state: Any) -> Query:
+    """The query for a state. Its "last week" is matched with the items' times, and not with their words."""
+    subqueries = build_query(encoder, state).subqueries
+    return Query([_without_period(encoder, part) if is_about_past(part) else part for part in subqueries])
+
+
+def _without_period(encoder: Encoder, subquery: Subquery) -> Subquery:
+    text = subquery.text
+    ago = find_ago(text)
+    rest = build_query(encoder, text[: ago.start] + text[ago.end :]).subqueries if ago else ()
+    if not rest:
+        return subquery
+    return rest[0]._replace(text=text, weight=subquery.weight, asks_about_past=subquery.asks_about_past)
+
+
+def favouring_period(subquery: Subquery, scored: Scored) -> Scored:
+    """For "What did I say last week?", which no fact matches by its words."""
+    said_then = scored.parts[Parts._fields.index("date")] >= 1
+    if not is_about_past(subquery) or not said_then.any():
+        return scored
+    if scored.scores.max() >= CLEAR_MATCH * subquery.weight:
+        return scored
+    raised = SAID_THEN * subquery.weight + scored.scores * (1 - SAID_THEN)
+    return scored._replace(scores=np.where(said_then, raised, scored.scores * SAID_AT_ANOTHER_TIME))

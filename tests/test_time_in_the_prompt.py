@@ -99,6 +99,6 @@ PERIODS = {
 
 @pytest.mark.parametrize(("days_ago", "turn"), [(days, turn) for days in PERIODS for turn in PERIODS[days]])
 def test_a_period_is_read_in_any_of_our_languages(days_ago, turn):
-    now = datetime(2025, 6, 18, 12, tzinfo=UTC)
+    now = datetime(2025, 6, 20, 12, tzinfo=UTC)
     start, end = period(turn, now.timestamp(), about_past=True)
     assert [days for days in PERIODS if start <= (now - timedelta(days)).timestamp() <= end] == [days_ago]

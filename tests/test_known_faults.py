@@ -12,7 +12,7 @@ from huggingface_hub import try_to_load_from_cache
 from memories.encoder import DEFAULT_MODEL
 from tests.support.agent import ok, refusal
 from tests.support.background import run_due_jobs
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 from tests.support.storage import stored_anywhere
 
 # Appended to a model, this protobuf field makes another model without another download.
@@ -184,6 +184,6 @@ def test_another_embedding_model_reindexes_with_progress(tmp_path):
     weights = Path(try_to_load_from_cache(DEFAULT_MODEL, "onnx/model_quantized.onnx")).read_bytes()
     (folder / "model.onnx").write_bytes(weights + ONNX_DOC_STRING)
     with Server(tmp_path / "home", env={"JEVMEMORY_EMBEDDING_MODEL": str(folder)}) as server:
-        assert "2 of 2" in server.log
+        eventually(lambda: "2 of 2" in server.log)
         assert "Password" not in server.log
         assert server.agent(key).selected("Which instrument do I play?")[0] == "I play the cello."

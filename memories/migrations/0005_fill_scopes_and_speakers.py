@@ -5,7 +5,7 @@ from memories.models.identity import SCOPE_FIELDS, Group, quotation_digest, scop
 
 
 def fill_scopes(apps, schema_editor):
-    facts = apps.get_model("memories", "Memory").objects
+    facts = apps.get_model("memories", "Memory").objects.using(schema_editor.connection.alias)
     for pk, metadata in list(facts.filter(metadata__has_any_keys=SCOPE_FIELDS).values_list("pk", "metadata")):
         scope = scope_in(metadata)
         facts.filter(pk=pk).update(scope=scope, variant=variant_of(Group(scope), None))
@@ -13,9 +13,9 @@ def fill_scopes(apps, schema_editor):
 
 def fill_speakers(apps, schema_editor):
     """Otherwise a named speaker's next message could not supersede what was captured from their last."""
-    facts = apps.get_model("memories", "Memory").objects
-    reviews = apps.get_model("memories", "Review").objects
-    by_fact = apps.get_model("memories", "Capture").objects.values_list("memory")
+    facts = apps.get_model("memories", "Memory").objects.using(schema_editor.connection.alias)
+    reviews = apps.get_model("memories", "Review").objects.using(schema_editor.connection.alias)
+    by_fact = apps.get_model("memories", "Capture").objects.using(schema_editor.connection.alias).values_list("memory")
     names = by_fact.annotate(name=Max("message__name"), names=Count("message__name", distinct=True))
     for pk, name, _ in list(names.filter(name__gt="", names=1)):
         fact = facts.get(pk=pk)

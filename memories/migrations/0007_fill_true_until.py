@@ -9,8 +9,8 @@ OUTDATED = (
 
 
 def fill_true_until(apps, schema_editor):
-    facts = apps.get_model("memories", "Memory").objects
-    verdicts = apps.get_model("memories", "Verdict").objects.filter(action="evicted").order_by("pk")
+    facts = apps.get_model("memories", "Memory").objects.using(schema_editor.connection.alias)
+    verdicts = apps.get_model("memories", "Verdict").objects.using(schema_editor.connection.alias).filter(action="evicted").order_by("pk")
     for pk in list(facts.filter(status="evicted", edited_into=None).values_list("pk", flat=True)):
         verdict = verdicts.filter(memory=pk).last()
         if verdict and (verdict.judge or verdict.reason in OUTDATED):

@@ -2,14 +2,19 @@ from datetime import datetime
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from memories import limits
 from memories.models.fields import JSONField, ordered_uuid
 from memories.models.identity import Group
 from memories.models.spaces import Owner, Space
+from memories.models.spellings import starting_with
 from memories.quotations import with_lead_in
+from memories.search.spellings import wanted_marks, wanted_spellings
+
+RARE_WORD = 900  # facts
+WORDS_PROBED = 8
 
 
 class Status(models.TextChoices):
@@ -37,19 +42,25 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
     def expired(self) -> Self:
         return self.active().filter(pinned=False, expires_at__isnull=False, expires_at__lte=timezone.now())
 
-    def containing(self, words: str) -> Self:
-        """Facts that hold every one of the words, in any letter case."""
-        matches = self
-        for word in words.split():
-            matches = matches.filter(_holds(word))
+    def containing(self, words: str, owners: Any = None) -> Self:
+        """Facts in which each of the words starts a word, whatever its case, accents and apostrophes.
+
+        To be quick, name the `owners` here and not in a filter, which would lead to the wrong index.
+        """
+        owners = Owner.objects.all() if owners is None else owners
+        wanted = sorted(wanted_spellings(words), key=len, reverse=True)
+        # The facts with a rare word are read directly. With none, a scan soon fills a page.
+        matches = self.filter(owner__in=owners)
+        for word in wanted[:WORDS_PROBED]:
+            holders = starting_with(word).filter(owner__in=owners).values_list("memory", flat=True)
+            if len(ids := list(holders[: RARE_WORD + 1])) <= RARE_WORD:
+                matches = self.filter(id__in=ids)
+                break
+        for word in wanted:
+            matches = matches.filter(Exists(starting_with(word).filter(memory=OuterRef("pk"))))
+        for mark in wanted_marks(words):
+            matches = matches.filter(Q(text__contains=mark) | Q(lead_in__contains=mark))
         return matches
-
-
-def _holds(word: str) -> Q:
-    # SQLite's LIKE folds the case of ASCII only, so the usual spellings of other words are listed.
-    spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
-    fields = ("text__icontains", "lead_in__icontains")
-    return Q.create([(field, spelling) for field in fields for spelling in sorted(spellings)], connector=Q.OR)
 
 
 LINKS = ("superseded_by", "suspected_by", "twin", "edited_into")
@@ -142,6 +153,7 @@ class Memory(models.Model):
                 )
                 for score in ("durability", "eviction_score")
             ),
+            models.Index(fields=["owner", "kind", "status"], name="memories_of_kind"),
             models.Index(fields=["owner"], condition=Q(pinned=True), name="memories_pins"),
             models.Index(fields=["space"], condition=Q(review__gt=""), name="memories_flagged"),
             *(

@@ -28,7 +28,7 @@ EVERYDAY = {
 LONGEST_PHRASE = 6
 SHORTEST_LATIN_MONTH = 4  # a shorter name is often another word too, as "mai" is in Italian
 ANY_COUNT = "#"
-_TOKEN = re.compile(rf"\d{{1,4}}|[{UNSPACED}]|[^\s\d{PUNCTUATION}{UNSPACED}]+")
+_TOKEN = re.compile(rf"\d{{1,4}}|[{UNSPACED}々]|[^\s\d{PUNCTUATION}{UNSPACED}]+")
 _MEANING = re.compile(r"(\d+|\\1) (day|week|month|year) ago")
 _ONE_WORD = re.compile(r"[\w()|]+")  # a number's name, perhaps with a choice of endings
 _COUNT_GROUP = re.compile(r"\(\\d[^()]*\)")
@@ -69,7 +69,7 @@ class Language:
         key = tuple(map(self._key, _TOKEN.findall(_COUNT_GROUP.sub(" 1 ", phrase).lower())))
         self._phrases[key] = times, unit
         if len(key) > 2 and times.isdigit() and self._stemmer:
-            self._phrases[key[1:]] = times, unit  # without its article or preposition
+            self._phrases.setdefault(key[1:], (times, unit))  # without its article or preposition
 
     def _number(self, token: str) -> int | None:
         if token.isdecimal():

@@ -14,9 +14,8 @@ from memories.conf import config
 from memories.errors import ConfigError
 from memories.judges.jev import credential_variable
 from memories.management import base
-from memories.services.background.upkeep import reindex
 from memories.services.base.first_start import create_first_credentials
-from memories.services.base.runtime import get_estimator, get_judge
+from memories.services.base.runtime import get_encoder, get_estimator, get_judge
 from memories.services.base.waiting import LIMITS, WAITING_AT_ONCE
 
 # Threads start on demand. Calls that wait on a remote service can never take the last 32.
@@ -38,7 +37,7 @@ class Command(base.Command):
         self.say(f"Judge: {get_judge().name}")
         if config().judge == "local" and (variable := credential_variable(os.environ)):
             self.say(f"Found {variable}. To judge with Jev instead, set JEVMEMORY_JUDGE=jev.")
-        reindex(lambda done, total: self.say(f"Reindexing for the embedding model: {done:,} of {total:,}"))
+        get_encoder()
         self.say(f"Data folder: {settings.HOME}")
         if first := create_first_credentials():
             self.say(

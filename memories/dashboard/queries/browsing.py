@@ -11,7 +11,7 @@ from pydantic import Field
 
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.queries.paging import Page, Paged, page_of
-from memories.models import Memory, Status
+from memories.models import Memory, Owner, Status
 from memories.models.memory import MemoryQuerySet
 from memories.search import MIN_SCORE, build_query
 from memories.services.base.inputs import Phrase
@@ -106,7 +106,14 @@ def _matching(focus: Focus, query: Browse) -> tuple[MemoryQuerySet, dict[str, fl
         rows = Memory.objects.filter(id__in=relevance)
     else:
         relevance = {}
-        rows = (focus.scored_memories() if query.score else focus.memories()).containing(query.q)
+        rows = focus.scored_memories() if query.score else focus.memories()
+        if query.q:
+            owners = (
+                [*filter(None, [focus.owner])]
+                if focus.user_id
+                else focus.access.visible(Owner.objects.all(), "user_id")
+            )
+            rows = (rows if query.score else Memory.objects).containing(query.q, owners)
     rows = rows.filter(status__in=Status.values if query.status == "all" else [query.status])
     if query.only:
         # A subquery, so that the database uses the small partial index that each kind has.

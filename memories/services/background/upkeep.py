@@ -1,19 +1,15 @@
-"""Scheduled work: expiry, retention and keeping stored features current."""
+"""Scheduled work: expiry and retention."""
 
-from collections.abc import Callable
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
-from memories.models import Features, Job, Memory, Space, Status
-from memories.search import extract, features_version
+from memories.models import Job, Memory, Space, Status
 from memories.services.base import jobs
 from memories.services.base.access import Access
-from memories.services.base.runtime import get_encoder
 from memories.services.base.telemetry import traces
 from memories.services.conversations.history.removal import delete_idle
-from memories.services.conversations.recall import passages
 from memories.services.store.batches import apply_to_all, in_batches
 from memories.services.store.change import Change
 from memories.services.store.editing import evict_if_expired
@@ -22,7 +18,6 @@ from memories.services.store.residue import leave_no_copy
 INTERVAL = timedelta(minutes=1)
 REJECTED_KEPT = timedelta(days=30)
 JOBS_KEPT = timedelta(days=1)
-FEATURES_PER_STEP = 500
 
 
 def schedule_upkeep() -> None:
@@ -53,16 +48,3 @@ def _drop_lapsed(change: Change, memories: list[Memory]) -> None:
     cutoff = change.now - REJECTED_KEPT
     change.delete([m for m in memories if m.status == Status.REJECTED and m.updated_at < cutoff])
     transaction.on_commit(leave_no_copy)
-
-
-def reindex(progress: Callable[[int, int], None]) -> None:
-    """Encode again whatever another embedding model encoded."""
-    encoder = get_encoder()
-    version = features_version(encoder)
-    stale = list(Features.objects.exclude(version=version).values_list("pk", flat=True))
-    for start in range(0, len(stale), FEATURES_PER_STEP):
-        texts = Memory.objects.filter(id__in=stale[start : start + FEATURES_PER_STEP]).only("text", "lead_in")
-        fresh = [Features(memory_id=m.id, version=version, data=extract(encoder, m.full_text)) for m in texts]
-        Features.objects.bulk_update(fresh, ["version", "data"])
-        progress(min(start + FEATURES_PER_STEP, len(stale)), len(stale))
-    passages.reindex(progress)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from django.db import close_old_connections
 
 from memories.models import Job
+from memories.services.background.reencoding import schedule_reencoding
 from memories.services.background.upkeep import INTERVAL, schedule_upkeep
 from memories.services.base import jobs
 from memories.services.base.telemetry import metrics, traces
@@ -23,6 +24,8 @@ RUNNERS = 2
 POLL_SECONDS = 1.0
 METRICS_SECONDS = 5.0
 FINISH_SECONDS = 5.0
+# It matters at the start. Later runs pick up what a worker with the old model wrote meanwhile.
+REENCODING_SECONDS = 6 * 3600.0
 
 
 class Worker:
@@ -40,6 +43,7 @@ class Worker:
             (traces.flush, POLL_SECONDS),
             (metrics.flush, METRICS_SECONDS),
             (schedule_upkeep, INTERVAL.total_seconds() / 2),
+            (schedule_reencoding, REENCODING_SECONDS),
         ]
         for step in steps:
             thread = threading.Thread(target=self._repeat, args=step, daemon=True, name="jevmemory-worker")

@@ -28,6 +28,7 @@ HANDLERS = {
     "apply-compaction": "memories.services.curation.runs.apply_run",
     "discard-cached": "memories.services.base.shared_cache.discard_later",
     "import": "memories.services.transfer.background.give_up",
+    "reencode": "memories.services.background.reencoding.reencode",
     "second-opinion": "memories.services.gates.second_opinion.give_second_opinion",
     "summarise": "memories.services.conversations.summaries.summarise_job",
     "survey-compaction": "memories.services.curation.runs.survey_run",

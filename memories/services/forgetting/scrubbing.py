@@ -77,7 +77,7 @@ class Scrub:
         """After the transaction: encode what is left of the messages."""
         re.purge()  # its cache of patterns holds the forgotten words
         for chunk in in_chunks(self._rewritten):
-            passages.reindex(among=Passage.objects.filter(message__in=chunk))
+            passages.reindex(Passage.objects.filter(message__in=chunk))
 
     def _scrub_messages(self, owner: Owner, wording: Wording, memories: list[Memory]) -> list[Message]:
         own = Message.objects.filter(conversation__owner=owner)

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 import orjson
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.utils import timezone
 
 from memories import limits
@@ -17,6 +17,7 @@ from memories.models.chunks import in_chunks
 from memories.models.fields import ordered_uuid
 from memories.models.identity import Group, quotation_digest, variant_of
 from memories.models.prepared import write_rows
+from memories.models.spellings import write_spellings
 from memories.search import features_version
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_encoder
@@ -76,6 +77,7 @@ class Change:
         self._keyed: dict[tuple[int, str], dict[UUID, Memory]] = defaultdict(dict)
         self._keys_read: set[tuple[int, str]] = set()
         self._unsaved: dict[UUID, Memory] = {}
+        self._added: list[Memory] = []
         self._features: list[Features] = []
         self._verdicts: list[Verdict] = []
         self._reviews: dict[tuple[UUID, str, str], Review] = {}
@@ -120,6 +122,16 @@ class Change:
         self._touch(memory)
         memory.position = memory.revision
         self._track(memory)
+        self._added.append(memory)
+        self._keep_features(memory, features)
+
+    def set_features(self, memory: Memory, features: bytes) -> None:
+        """For a new embedding model. Until now no search for neighbours could find the fact."""
+        memory.compacted_by = ""
+        self._touch(memory)
+        self._keep_features(memory, features)
+
+    def _keep_features(self, memory: Memory, features: bytes) -> None:
         self._features.append(
             Features(memory_id=memory.id, version=features_version(get_encoder()), data=features)
         )
@@ -235,7 +247,8 @@ class Change:
         if any(owner.active_count > limits.ACTIVE_FACTS for owner in self.owners.values()):
             raise LimitExceeded(f"A user may have at most {limits.ACTIVE_FACTS:,} active facts.")
         self._save_facts()
-        write_rows(self._features)
+        write_rows(self._features, or_update=("version", "data"))
+        write_spellings(self._added, connections[DEFAULT_DB_ALIAS])
         write_rows(self._verdicts)
         Review.objects.bulk_create(
             self._reviews.values(),

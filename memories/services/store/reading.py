@@ -78,8 +78,7 @@ def list_memories(
         cursor=cursor,
     )
     owner = access.find_owner(request.user_id)
-    rows = Memory.objects.filter(owner=owner) if owner else Memory.objects.none()
-    rows = rows.containing(request.q)
+    rows = Memory.objects.containing(request.q, [owner] if owner else [])
     if request.status != "all":
         rows = rows.filter(status=request.status)
     for wanted in request.tag:

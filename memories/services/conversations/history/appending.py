@@ -110,7 +110,7 @@ class PendingMessages:
         conversation = found or Conversation(space=self.access.space, public_id=self.conversation_id)
         conversation.owner = owner
         if found and self._details.get("scope", found.scope) != found.scope:
-            passages.renumber(found)
+            passages.renumber(owner, list(Passage.objects.filter(message__conversation=found).order_by("pk")))
         for name, value in self._details.items():
             setattr(conversation, name, value)
         return conversation

@@ -1,11 +1,14 @@
 """Cutting messages into the passages that recall indexes, and keeping their features current."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from itertools import groupby
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from memories.models import Owner
-from memories.models.conversations import Conversation, Message, Passage, PassageRemoval
+from memories.models.chunks import in_chunks
+from memories.models.conversations import Message, Passage, PassageRemoval
 from memories.search import extract, features_version, split_sentences
 from memories.services.base.runtime import get_encoder
 from memories.services.conversations.messages.content import at_both_ends, is_blank, text_of, without_withheld
@@ -56,19 +59,18 @@ def encode(passages: Iterable[Passage]) -> None:
         passage.version = features_version(get_encoder())
 
 
-def reindex(
-    progress: Callable[[int, int], None] | None = None, among: QuerySet[Passage] | None = None
-) -> None:
+def reindex(among: QuerySet[Passage]) -> None:
     """Encode the passages that another embedding model encoded, or that none has yet."""
-    rows = Passage.objects.all() if among is None else among
-    stale = list(rows.exclude(version=features_version(get_encoder())).values_list("pk", flat=True))
-    for start in range(0, len(stale), PASSAGES_PER_STEP):
-        step = Passage.objects.filter(pk__in=stale[start : start + PASSAGES_PER_STEP])
-        passages = list(step.select_related("message").only("text", "message__name"))
+    stale = among.exclude(version=features_version(get_encoder())).order_by("owner", "pk")
+    pks = list(stale.values_list("pk", flat=True))
+    for start in range(0, len(pks), PASSAGES_PER_STEP):
+        step = Passage.objects.filter(pk__in=pks[start : start + PASSAGES_PER_STEP]).order_by("owner", "pk")
+        passages = list(step.select_related("message").defer("message__content", "message__tool_calls"))
         encode(passages)
-        Passage.objects.bulk_update(passages, ["version", "data"])
-        if progress:
-            progress(min(start + PASSAGES_PER_STEP, len(stale)), len(stale))
+        for owner_pk, own in groupby(passages, key=lambda passage: passage.owner_id):
+            with transaction.atomic():
+                if owner := Owner.objects.select_for_update().filter(pk=owner_pk).first():
+                    renumber(owner, list(own))
 
 
 def insert(owner: Owner, passages: list[Passage]) -> None:
@@ -77,15 +79,19 @@ def insert(owner: Owner, passages: list[Passage]) -> None:
     Passage.objects.bulk_create(passages)
 
 
-def renumber(conversation: Conversation) -> None:
-    """Have every worker's index read the conversation's passages again, as it does any with a new id."""
-    stored = Passage.objects.filter(message__conversation=conversation)
-    copies = list(stored.order_by("pk"))
-    stored.delete()
+def renumber(owner: Owner, passages: list[Passage]) -> None:
+    """Save the locked user's passages under new ids, so that every worker's index reads them again."""
+    kept: set[int] = set()
+    for chunk in in_chunks(passage.pk for passage in passages):
+        stored = Passage.objects.filter(pk__in=chunk)
+        kept.update(stored.values_list("pk", flat=True))
+        stored.delete()
+    # One that is gone was forgotten or deleted since it was read.
+    copies = [passage for passage in passages if passage.pk in kept]
     for passage in copies:
         passage.pk = None
     Passage.objects.bulk_create(copies)
-    announce(conversation.owner, removed=True)
+    announce(owner, removed=True)
 
 
 def announce(owner: Owner, *, removed: bool = False) -> None:

@@ -13,6 +13,7 @@ from .results import (
     BatchResult,
     CompactResult,
     Erased,
+    History,
     Identity,
     Memory,
     Page,
@@ -183,6 +184,11 @@ class FactCalls(Calls):
         return Call("GET", _path(memory_id), into(Memory))
 
     @single
+    def history(self, memory_id: str) -> Call[History]:
+        """The fact with its other versions, what it superseded and what superseded it, oldest first."""
+        return Call("GET", f"{_path(memory_id)}/history", into(History))
+
+    @single
     def update(
         self,
         memory_id: str,
@@ -227,9 +233,9 @@ class FactCalls(Calls):
         return Call("POST", "/erase", into(Erased), body={"user_id": user_id}, repeatable=False)
 
     @single
-    def profile(self, *, user_id: str | None = None) -> Call[Profile]:
-        """The user's keyed facts and pins."""
-        return Call("GET", "/profile", into(Profile), self._for_user(user_id))
+    def profile(self, *, user_id: str | None = None, scope: str | None = None) -> Call[Profile]:
+        """The user's keyed facts, pins, rules and safety facts."""
+        return Call("GET", "/profile", into(Profile), self._for_user(user_id, scope=scope))
 
     @paged
     def users(self, *, page_size: int = LARGEST_PAGE, cursor: str | None = None) -> Call[Page[User]]:

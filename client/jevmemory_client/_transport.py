@@ -55,7 +55,7 @@ class Transport:
         raise NotImplementedError
 
     def using(self, *, user_id: str | None = None, api_key: str | None = None) -> Self:
-        """A client for another user or key that shares this one's connections. Closing it leaves them open."""
+        """A client for another user or key. It shares this one's connections, and never closes them."""
         other = copy.copy(self)
         other._owns_connections = False
         other.user_id = self.user_id if user_id is None else user_id

@@ -117,12 +117,21 @@ class JevMemoryStore(BaseStore):
         if not op.query:
             return ((memory, None) for memory in self._facts_under(op.namespace_prefix))
         select = partial(owner.select, op.query, tags=[_tag(op.namespace_prefix)], min_score=0)
-        found = select(exhaustive=True) if op.filter else select(limit=op.offset + op.limit)
-        # Pins are selected whatever their tags, and count towards the limit.
-        if not op.filter and (pins := sum(memory.pinned for memory in found.memories)):
-            found = select(limit=op.offset + op.limit + pins)
-        inside = (memory for memory in found.memories if _stored_key(memory).startswith(prefix))
-        return ((memory, found.scores.get(memory.id)) for memory in inside)
+        wanted = op.offset + op.limit
+        found = select(exhaustive=True) if op.filter else select(limit=wanted)
+        # Pins, rules and outdated facts are selected on other grounds, and count towards the limit.
+        limit = wanted
+        while (
+            not op.filter
+            and len(found.memories) >= limit
+            and [*found.reasons.values()].count("relevant") < wanted
+        ):
+            limit = 2 * len(found.memories)
+            found = select(limit=limit)
+        current = (m for m in found.memories if m.status == "active" and _stored_key(m).startswith(prefix))
+        return iter(
+            sorted(((memory, found.scores[memory.id]) for memory in current), key=lambda pair: -pair[1])
+        )
 
     def _facts_under(self, namespace: Namespace) -> Iterator[Memory]:
         prefix = _prefix(namespace)

@@ -8,6 +8,7 @@ from .options import Kind
 
 T = TypeVar("T")
 Outcome = Literal["stored", "duplicate", "rejected", "secret"]
+Reason = Literal["pinned", "relevant", "rule", "may_apply", "past"]
 
 
 @dataclass(slots=True)
@@ -61,6 +62,7 @@ class Memory:
     review: str | None
     occurred_at: datetime | None
     expires_at: datetime | None
+    true_until: datetime | None
     created_at: datetime
     updated_at: datetime
 
@@ -94,6 +96,7 @@ class Dropped:
 @dataclass(slots=True)
 class SelectResult:
     memories: list[Memory]
+    reasons: dict[str, Reason]
     scores: dict[str, float]
     tokens: dict[str, int]
     dropped_for_budget: list[Dropped]
@@ -116,9 +119,17 @@ class CompactResult:
 
 
 @dataclass(slots=True)
+class History:
+    items: list[Memory]
+    truncated: bool
+
+
+@dataclass(slots=True)
 class Profile:
     profile: dict[str, str]
     pinned: list[Memory]
+    rules: list[Memory]
+    safety: list[Memory]
 
 
 @dataclass(slots=True)

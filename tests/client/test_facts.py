@@ -56,6 +56,24 @@ def test_curating_a_fact(memory):
     assert list(memory.list()) == []
 
 
+def test_a_facts_history_and_the_store_as_it_was(memory):
+    old, new = (
+        memory.remember(f"I live in {city}.", force=True, key="home", occurred_at=datetime(year, 5, 1)).memory
+        for city, year in (("Ghent", 2020), ("Porto", 2024))
+    )
+    history = memory.history(new.id)
+    assert (texts(history.items), history.items[0].true_until) == ([old.text, new.text], new.occurred_at)
+    then = memory.select("Where do I live?", as_of=datetime(2022, 1, 1))
+    assert (texts(then.memories), list(then.reasons)) == ([old.text], [old.id])
+
+
+def test_the_profile_lists_the_rules_and_safety_facts_of_a_scope(memory):
+    rule = memory.remember("Always answer briefly.", force=True, kind="rule", scope="shop").memory
+    allergy = memory.remember("I am allergic to peanuts.", force=True, kind="safety").memory
+    profile = memory.profile(scope="shop")
+    assert (profile.rules, profile.safety, memory.profile(scope="blog").rules) == ([rule], [allergy], [])
+
+
 def test_compact_evicts_an_expired_fact_and_it_can_be_restored(memory):
     fact = memory.remember("I am staying in Lyon.", force=True).memory
     memory.update(fact.id, expires_at=datetime.now() - timedelta(minutes=1))

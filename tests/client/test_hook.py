@@ -63,6 +63,27 @@ def test_a_prompt_is_captured_and_recalled_in_its_repository_only(hook, ilse, tm
     assert submit(hook, ilse, "Are peanuts safe for me?", cwd=str(repository(tmp_path / "other"))) == {}
 
 
+def test_rules_arrive_when_a_chat_starts(hook, ilse, keys):
+    hook.env["JEVMEMORY_API_KEY"] = keys(user="ilse", grant="noor")
+    ilse.remember_many(
+        {"text": text, "force": True, "kind": kind, **fields}
+        for text, kind, fields in [
+            ("Always answer briefly.\nNo lists.", "rule", {}),
+            ("Run ruff before each commit.", "rule", {"scope": SCOPE}),
+            ("Never push to main.", "rule", {"user_id": "noor"}),
+            ("Indent with tabs.", "rule", {"scope": "another"}),
+            ("I play the cello.", "fact", {}),
+        ]
+    )
+    output = hook.event("SessionStart", source="startup")
+    assert output["hookSpecificOutput"]["hookEventName"] == "SessionStart"
+    assert sorted(context_of(output).splitlines()[1:]) == [
+        "- Always answer briefly.\\nNo lists.",
+        "- Never push to main.",
+        "- Run ruff before each commit.",
+    ]
+
+
 def test_the_context_keeps_to_whole_lines_within_claude_codes_limit(hook, ilse):
     pins = [f"Shelf {n} holds " + "🥭 " * 1500 + "and jam." for n in range(3)]
     ilse.remember_many({"text": text, "pin": True, "key": str(n)} for n, text in enumerate(pins))

@@ -115,3 +115,15 @@ def test_times_and_uuids_are_stored_as_json_strings(store, ilse):
     [found] = store.search(("notes",), filter={"owner": owner, "at": {"$gte": when}})
     assert found.value == {"text": "I ride a Brompton.", "at": "2026-05-01T00:00:00Z", "owner": str(owner)}
     assert [fact.text for fact in ilse.list()] == ["I ride a Brompton."]
+
+
+def test_a_query_returns_no_overwritten_value_and_no_rule_ahead_of_a_match(store, ilse):
+    store.put(("notes",), "style", {"text": "Always answer in French."})
+    ilse.update(next(ilse.list()).id, kind="rule")
+    for city in ("Ghent", "Porto"):
+        store.put(("notes",), "home", {"text": f"I live in {city}."})
+    query = "Where did I live before I lived in Porto?"
+    assert keys(store.search(("notes",), query=query)) == ["home", "style"]
+    assert [item.value for item in store.search(("notes",), query=query, limit=1)] == [
+        {"text": "I live in Porto."}
+    ]

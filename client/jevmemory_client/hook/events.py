@@ -1,5 +1,6 @@
 """What the hook does for each of Claude Code's events."""
 
+import json
 import os
 import threading
 from collections.abc import Callable
@@ -20,7 +21,7 @@ TOKEN_BUDGET = 800
 CONTEXT_CHARACTERS = 10_000
 LEFT_OUT = "(More is remembered than fits here.)"
 # Statements, not orders: Claude distrusts added text that reads as a command.
-RULES_HEADING = "The user's standing rules and pinned facts, from earlier conversations:"
+RULES_HEADING = "The user's pinned facts, safety facts and standing rules, from earlier conversations:"
 SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
 
 
@@ -71,25 +72,16 @@ def _relevant_facts(text: str, scope: str | None) -> str:
 def _standing_facts(scope: str | None) -> str:
     server = Server.configured()
     identity = server.identify()
-    profiles = [
-        server.get("/profile", user_id=user) for user in (identity["user_id"], *identity["granted_users"])
-    ]
-    facts = {
-        fact["id"]: fact
-        for group in ("pinned", "safety", "rules")
-        for profile in profiles
-        for fact in profile.get(group, ())
-        if scope is None or fact["scope"] in (None, scope)
-    }
+    users = (identity["user_id"], *identity["granted_users"])
+    profiles = [server.get("/profile", user_id=user, scope=scope) for user in users]
+    groups = (profile[group] for group in ("pinned", "safety", "rules") for profile in profiles)
+    facts = {fact["id"]: fact for group in groups for fact in group}
     return "\n".join([RULES_HEADING, *map(_bullet, facts.values())]) if facts else ""
 
 
 def _bullet(fact: Json) -> str:
-    parts = (
-        fact["speaker"] and f"{fact['speaker']}:",
-        fact["lead_in"] and f"({fact['lead_in']})",
-        fact["text"],
-    )
+    lead_in = fact["lead_in"] and f"(context: {json.dumps(fact['lead_in'], ensure_ascii=False)})"
+    parts = (lead_in, fact["speaker"] and f"{fact['speaker']}:", fact["text"])
     # On one line, a fact cannot pose as a heading or as another fact.
     return "- " + "\\n".join(" ".join(filter(None, parts)).splitlines())
 

@@ -39,7 +39,8 @@ class Server(NamedTuple):
                 f"Cannot read {connection_file()}. Run `jevmemory-hook setup`."
             ) from None
 
-    def get(self, path: str, **query: str) -> Any:
+    def get(self, path: str, **query: str | None) -> Any:
+        query = {name: value for name, value in query.items() if value is not None}
         return self._request("GET", f"{path}?{urlencode(query)}", None)
 
     def post(self, path: str, **fields: Any) -> Any:

@@ -70,7 +70,7 @@ class Tools:
     async def search_memory(
         self, query: Query, context: Context, token_budget: Budget = 800
     ) -> dict[str, Any]:
-        """Recall the saved facts that bear on a request, best first, along with every pinned fact.
+        """Recall the saved facts that bear on a request, along with pinned facts and standing rules.
 
         Use it before answering anything that may depend on the user's preferences or history. An empty list
         means that nothing relevant is saved. If `dropped_for_budget` is above 0, a larger budget finds more.
@@ -181,5 +181,11 @@ async def _check_owner(client: AsyncJevMemory, memory_id: str) -> None:
 
 
 def _brief(memory: Memory) -> dict[str, Any]:
-    details = given(lead_in=memory.lead_in, speaker=memory.speaker, scope=memory.scope)
+    details = given(
+        lead_in=memory.lead_in,
+        speaker=memory.speaker,
+        scope=memory.scope,
+        said_on=str((memory.occurred_at or memory.created_at).date()),
+        no_longer_true_since=memory.true_until and str(memory.true_until.date()),
+    )
     return {"id": memory.id, "text": memory.text, "pinned": memory.pinned, **details}

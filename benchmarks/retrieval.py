@@ -1,7 +1,8 @@
-"""Recall on LoCoMo and PrefEval through the running server, and the peers' beside it.
+"""What `select` finds, through the running server, and the peers' beside it.
 
 Recall is the mean share of a question's evidence turns that the returned items stand for, counting only
-evidence that some item covers. Our budget pays for the whole rendered prompt, and a peer's for bare text.
+evidence that some item covers. Precision is the mean share of the returned items that stand for evidence.
+Our budget pays for the whole rendered prompt, and a peer's for bare text.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from pathlib import Path
 from statistics import mean, median
 from uuid import uuid4
 
-from benchmarks import peers
+from benchmarks import needs, peers
 from benchmarks.support import Caller, print_table, serving
 from memories.tokens import estimate_tokens
 from training.corpus import read_jsonl
@@ -73,40 +74,49 @@ def recall(conversations: list[Conversation], kind: str, fill: Fill) -> list[str
         ask, covered = fill(items), set().union(*covers.values())
         for question in conversation.questions:
             if evidence := question.evidence & covered:
-                found = [evidence & set().union(*(covers[t] for t in texts)) for texts in ask(question.text)]
-                shares.append([len(hits) / len(evidence) for hits in found])
-    return [f"{mean(column):.3f}" for column in zip(*shares, strict=True)]
+                shares.append([rates(evidence, [covers[t] for t in texts]) for texts in ask(question.text)])
+    columns = (zip(*column, strict=True) for column in zip(*shares, strict=True))
+    return [f"{mean(recalls):.3f} ({mean(precisions):.3f})" for recalls, precisions in columns]
 
 
-def report_locomo(caller: Caller, path: Path, setups: tuple[peers.Setup, ...]) -> None:
-    conversations = read_locomo(path)
+def rates(evidence: set[str], returned: list[set[str]]) -> tuple[float, float]:
+    useful = [covered & evidence for covered in returned if covered & evidence]
+    return len(set().union(*useful)) / len(evidence), len(useful) / (len(returned) or 1)
 
+
+def report_locomo(
+    caller: Caller, conversations: list[Conversation], setups: tuple[peers.Setup, ...], *, gated: bool
+) -> None:
     def both(fill: Fill) -> list[str]:
         return [*recall(conversations, "turns", fill), *recall(conversations, "facts", fill)]
 
-    rows = [
-        ["jevmemory", *both(ours(caller, force=True))],
-        [
-            "jevmemory, through the write gate",
-            "",
-            "",
-            "",
-            *recall(conversations, "facts", ours(caller, force=False)),
-        ],
-    ]
+    rows = [["jevmemory", *both(ours(caller, force=True))]]
+    if gated:
+        judged = recall(conversations, "facts", ours(caller, force=False))
+        rows.append(["jevmemory, through the write gate", "", "", "", *judged])
     for setup in setups:
         with peers.running(setup) as peer:
             rows.append([setup.name, *both(theirs(peer))])
     columns = [f"top {TOP}", *(f"{budget} tokens" for budget in BUDGETS)]
-    print_table(["LoCoMo", *(f"{kind}: {column}" for kind in ("Turns", "Facts") for column in columns)], rows)
+    print_table(
+        [
+            "LoCoMo: recall (precision)",
+            *(f"{kind}: {column}" for kind in ("Turns", "Facts") for column in columns),
+        ],
+        rows,
+    )
 
 
-def report_prefeval(caller: Caller, path: Path, commands_path: Path, setups: tuple[peers.Setup, ...]) -> None:
+def preference_stores(path: Path, count: int) -> list[list[dict[str, str]]]:
     """Each store holds one preference from every topic."""
-    by_topic, chance = defaultdict(list), random.Random(0)
-    for row in read_jsonl(path):
-        by_topic[row["topic"]].append(row)
-    stores = [[rows[n % len(rows)] for rows in by_topic.values()] for n in range(PREFERENCE_STORES)]
+    by_topic = needs.grouped(path, "topic")
+    return [[rows[n % len(rows)] for rows in by_topic.values()] for n in range(count)]
+
+
+def report_prefeval(
+    caller: Caller, stores: list[list[dict[str, str]]], commands_path: Path, setups: tuple[peers.Setup, ...]
+) -> None:
+    chance = random.Random(0)
     commands = [row["text"] for row in read_jsonl(commands_path)]
     unrelated = [chance.sample(commands, COMMANDS_PER_STORE) for _ in stores]
 
@@ -132,21 +142,46 @@ def report_prefeval(caller: Caller, path: Path, commands_path: Path, setups: tup
     print_table(["PrefEval", "Preference in the top 3", "Median facts for an unrelated command"], rows)
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--needs", action="store_true", help="constraints, rules and causes")
+    parser.add_argument("--languages", action="store_true", help="in each language, and across languages")
     parser.add_argument("--locomo", type=Path, help="LoCoMo's JSON")
+    parser.add_argument("--conversations", type=int, nargs="+", help="only these of LoCoMo's, counted from 1")
+    parser.add_argument("--forced-only", action="store_true", help="skip LoCoMo's run through the write gate")
     parser.add_argument("--prefeval", type=Path, help="JSON Lines of {topic, preference, question}")
-    parser.add_argument("--clinc", type=Path, help="JSON Lines of {text}; needed with --prefeval")
+    parser.add_argument("--clinc", type=Path, help="JSON Lines of {text}: unrelated commands")
+    parser.add_argument("--most", type=int, help="for a quick look: at most this many turns or stores a row")
     parser.add_argument("--peers", action="store_true", help="run the peers too (see `make peers`)")
-    arguments = parser.parse_args()
-    if not arguments.locomo and not (arguments.prefeval and arguments.clinc):
-        parser.error("give --locomo, or --prefeval with --clinc")
-    setups = peers.PEERS if arguments.peers else ()
+    given = parser.parse_args()
+    if not (given.needs or given.languages or given.locomo or given.prefeval or given.clinc):
+        parser.error("give at least one of --needs, --languages, --locomo, --prefeval and --clinc")
+    return given
+
+
+def main() -> None:
+    given = parse_arguments()
+    setups = peers.PEERS if given.peers else ()
     with serving() as server:
-        if arguments.locomo:
-            report_locomo(Caller(server), arguments.locomo, setups)
-        if arguments.prefeval and arguments.clinc:
-            report_prefeval(Caller(server), arguments.prefeval, arguments.clinc, setups)
+        caller = Caller(server)
+        if given.needs:
+            needs.report_needs(caller, given.most)
+        if given.languages:
+            needs.report_languages(caller, given.most)
+        if given.clinc:
+            needs.report_noise(caller, given.clinc, given.most)
+        if given.prefeval:
+            stores = preference_stores(given.prefeval, given.most or PREFERENCE_STORES)
+            needs.report_preferences(caller, stores)
+            if given.clinc:
+                report_prefeval(caller, stores, given.clinc, setups)
+        if given.locomo:
+            chosen = [
+                conversation._replace(questions=needs.some(conversation.questions, given.most))
+                for number, conversation in enumerate(read_locomo(given.locomo), 1)
+                if not given.conversations or number in given.conversations
+            ]
+            report_locomo(caller, chosen, setups, gated=not given.forced_only)
 
 
 if __name__ == "__main__":

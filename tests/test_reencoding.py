@@ -52,6 +52,13 @@ def test_the_released_database_is_migrated_and_encoded_again(tmp_path):
             query = "SELECT version FROM memories_features UNION SELECT version FROM memories_passage"
             return set(opened.execute(query))
 
+    with closing(sqlite3.connect(database)) as opened, opened:
+        opened.execute("""UPDATE memories_memory SET metadata = '{"project": "move"}' WHERE key = 'city'""")
+        opened.execute("UPDATE memories_message SET name = 'Ilse' WHERE role = 'user'")
+        opened.execute(
+            "INSERT INTO memories_capture (message_id, memory_id) SELECT said.id, fact.id "
+            "FROM memories_message said, memories_memory fact WHERE role = 'user' AND pinned"
+        )
     released = versions()
     key = server.run("key", "create", "test").stdout.split()[-1]
     with server:
@@ -61,4 +68,8 @@ def test_the_released_database_is_migrated_and_encoded_again(tmp_path):
         assert "Ilse lives in Ghent. " in agent.selected("Which city is her home?")
         assert agent.texts(q="ghent") == ["Ilse lives in Ghent. "]
         [porto] = ok(agent.get("/memories", user_id="ilse", status="evicted"))["items"]
-        assert porto["true_until"] is not None
+        assert porto["scope"] == "move" and porto["true_until"] is not None
+        assert (
+            agent.store("Ilse lives in Porto.", key="city", metadata={"project": "move"})["id"] == porto["id"]
+        )
+        assert agent.remember("我对芒果过敏", speaker="Ilse")["outcome"] == "duplicate"

@@ -1,6 +1,6 @@
 """The in-memory hybrid index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +56,7 @@ class Index:
         now: float,
         labels: Sequence[str] = (),
         scope: str | None = None,
+        among: Set[str] | None = None,
         between: Period | None = None,
         exhaustive: bool = False,
     ) -> list[Hit]:
@@ -67,6 +68,8 @@ class Index:
         if not all(map(self._table.frequency, labels)):
             return []
         allowed = self._allowed(between or (now, np.inf), labels, scope)
+        if among is not None:
+            allowed &= self._rows_among(among)
         available = int(np.count_nonzero(allowed))
         if not available or not query.subqueries or limit < 1:
             return []
@@ -117,6 +120,11 @@ class Index:
             labelled[self._table.having(label)] = True
             allowed &= labelled
         return allowed
+
+    def _rows_among(self, ids: Set[str]) -> np.ndarray:
+        rows_of, found = self._table.rows_of, np.zeros(len(self._table.rows), bool)
+        found[[row for id in rows_of.keys() & ids for row in rows_of[id]]] = True
+        return found
 
     def _distinct(self, found: list[Scored], limit: int) -> list[Found]:
         """Each item once, by its best passage. Of two that tie, the newer comes first."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from memories.errors import Conflict, SecretRefused
 from memories.models import Kind, Memory, Review, Status
-from memories.models.identity import quotation_digest
+from memories.models.identity import quotation_digest, variant_of
 from memories.models.memory import kind_fields
 from memories.quotations import with_lead_in
 from memories.screening import find_secret, labelled
@@ -127,16 +127,22 @@ def restore(change: Change, memory: Memory) -> None:
         teach(change, memory, durable=True)
 
 
-def replace(change: Change, memory: Memory, text: str, features: bytes) -> Memory:
+def replace(
+    change: Change, memory: Memory, text: str, features: bytes, *, keep_lead_in: bool = True
+) -> Memory:
     """Store `text` as the next version of the fact, and return that version."""
     if not memory.is_active:
         raise Conflict(f"The fact is {memory.status}. Restore it before editing it.")
     fresh = Memory(owner=memory.owner, text=text, **{name: getattr(memory, name) for name in KEPT_BY_EDITS})
+    fresh.lead_in = memory.lead_in if keep_lead_in else ""
     refuse_secrets(screened_texts(text, memory.lead_in, memory.key))
-    if text == memory.text:
+    if (text, fresh.lead_in) == (memory.text, memory.lead_in):
         return memory
     same_text = Memory.objects.filter(
-        owner=memory.owner, digest=quotation_digest(fresh), key=memory.key, variant=memory.variant
+        owner=memory.owner,
+        digest=quotation_digest(fresh),
+        key=memory.key,
+        variant=variant_of(memory.group, fresh.lead_in),
     )
     version = next(iter(change.load(same_text)), None)
     if version is None:

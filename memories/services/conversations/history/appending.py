@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
+from typing import Any
 from uuid import uuid4
 
 from django.db import transaction
@@ -70,6 +72,12 @@ class PendingMessages:
         for row in new:
             self._passages += passages.passages_of(row)
         passages.encode(passage for passage in self._passages if passage.data is None)
+
+    def give_captured(self, *, metadata: dict[str, Any], expires_at: datetime | None) -> None:
+        """Have the facts captured so far stored with these. The caller screens the metadata."""
+        given = {"metadata": metadata, "expires_at": expires_at}
+        for offer in self._offers:
+            offer.draft.candidate = offer.draft.candidate.model_copy(update=given)
 
     def store(self, imported: ImportedConversation | None = None) -> Appended:
         """An imported conversation keeps its file's dates, summary and archived state."""

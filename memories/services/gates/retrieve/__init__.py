@@ -1,7 +1,7 @@
 """The retrieve gate: which facts fit this turn and this token budget?"""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -109,6 +109,11 @@ def select_for(access: Access, request: SelectRequest) -> Selection:
     scoring = score_facts(access, request)
     selection = fit(scoring, request)
     note_teammates(access.reader(request.user_id), scoring.owners)
+    record(access, request, scoring, selection)
+    return selection
+
+
+def record(access: Access, request: SelectRequest, scoring: Scoring, selection: Selection) -> None:
     costs = selection.tokens.values()
     whole_store = sum(costs) * sum(owner.active_count for owner in scoring.owners) // (len(costs) or 1)
     traces.record(
@@ -123,11 +128,19 @@ def select_for(access: Access, request: SelectRequest) -> Selection:
         prompt_tokens=selection.prompt_tokens,
         saved_tokens=max(0, whole_store - selection.prompt_tokens),
     )
-    return selection
 
 
-def score_facts(access: Access, request: SelectRequest, judged: Mapping[str, float] | None = None) -> Scoring:
-    """`judged` holds earlier scores for the same turn. If it lacks none, the judge is not asked again."""
+def score_facts(
+    access: Access,
+    request: SelectRequest,
+    judged: Mapping[str, float] | None = None,
+    *,
+    among: Set[str] | None = None,
+) -> Scoring:
+    """`judged` holds earlier scores for the same turn. If it lacks none, the judge is not asked again.
+
+    `among` keeps the index's searches to the facts with these ids.
+    """
     stopwatch = Stopwatch()
     owners = access.find_owners([request.user_id, *(request.also_from or ())])
     floor = next(s for s in (request.min_score, access.space.min_score, MIN_SCORE) if s is not None)
@@ -135,7 +148,7 @@ def score_facts(access: Access, request: SelectRequest, judged: Mapping[str, flo
     stored = sum(owner.revision if request.as_of else owner.active_count for owner in owners)
     query = read_turn(get_encoder(), request.state) if any(owner.revision for owner in owners) else None
     contenders = (
-        Shortlist(request, query, floor).of(owners, _shortlist_size(request, stored)) if query else {}
+        Shortlist(request, query, floor, among).of(owners, _shortlist_size(request, stored)) if query else {}
     )
     asked = [c for c in contenders.values() if c.is_shortlisted and not c.fact.pinned]
     usage, degraded = _judge(request, asked, judged or {})

@@ -1,7 +1,7 @@
 """Which facts are considered for a turn."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from datetime import datetime
 from typing import Any
 
@@ -33,8 +33,10 @@ TRACED_BACK = 3
 
 
 class Shortlist:
-    def __init__(self, request: SelectRequest, query: Query, floor: float) -> None:
-        self._request, self._query, self._floor = request, query, floor
+    def __init__(
+        self, request: SelectRequest, query: Query, floor: float, among: Set[str] | None = None
+    ) -> None:
+        self._request, self._query, self._floor, self._among = request, query, floor, among
         self._labels = labels_of(request.tags, request.metadata)
         self._now = request.as_of or timezone.now()
         self._said_by = request.as_of.timestamp() if request.as_of else math.inf
@@ -84,6 +86,7 @@ class Shortlist:
             now=self._now.timestamp(),
             labels=(*self._labels, *labels),
             scope=self._request.scope,
+            among=self._among,
             between=between or (self._now.timestamp(), self._said_by),
             exhaustive=self._request.exhaustive,
         )

@@ -4,6 +4,7 @@
 class JevMemoryError(Exception):
     code = "ERROR"
     status = 400
+    retry_after: str | None = None
 
 
 class InvalidInput(JevMemoryError):
@@ -49,6 +50,7 @@ class Conflict(JevMemoryError):
 class RateLimited(JevMemoryError):
     code = "RATE_LIMITED"
     status = 429
+    retry_after = "1"
 
 
 class Unavailable(JevMemoryError):
@@ -66,6 +68,7 @@ class LLMUnavailable(Unavailable):
 
 class StorageError(Unavailable):
     code = "STORAGE_ERROR"
+    retry_after = "1"
 
 
 class DatabaseUnavailable(StorageError):

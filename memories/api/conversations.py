@@ -2,10 +2,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from django.db import DatabaseError
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from ninja import Query, Router
 
-from memories.api.edge import Error, ErrorDetail, Request, query_of, replies, reply
+from memories.api.edge import Request, query_of, replies, reply
+from memories.api.events import EVENT, EVENTS, error_event, event, event_stream
 from memories.errors import JevMemoryError, StorageError
 from memories.services.base.inputs import ForUser
 from memories.services.conversations.context import Context, build_context
@@ -18,12 +19,8 @@ from memories.services.conversations.inputs import (
     GenerateRequest,
     HistoryRequest,
 )
-from memories.services.store.snapshot import to_json
 
 router = Router(tags=["conversations"])
-
-EVENTS = "text/event-stream"
-EVENT = {"type": "object", "properties": {"data": {"type": "string"}}, "required": ["data"]}
 
 
 def _user(request: Request) -> str | None:
@@ -86,25 +83,14 @@ def generate(request: Request, id: str, body: GenerateRequest) -> HttpResponseBa
         return reply(generation.whole())
     pieces = generation.streamed()
     # Waiting for the first piece lets a model that fails at once be reported with a status.
-    events = _events(chain([next(pieces)], pieces))
-    return StreamingHttpResponse(
-        events, EVENTS, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    )
+    return event_stream(_events(chain([next(pieces)], pieces)))
 
 
 def _events(pieces: Iterator[str | Generated]) -> Iterator[bytes]:
     try:
         for piece in pieces:
-            yield _event({"delta": piece} if isinstance(piece, str) else {"done": True, **vars(piece)})
+            yield event({"delta": piece} if isinstance(piece, str) else {"done": True, **vars(piece)})
     except JevMemoryError as error:
-        yield _event(Error(ErrorDetail(error.code, str(error))))
+        yield error_event(error)
     except DatabaseError:
-        yield _event(
-            Error(ErrorDetail(StorageError.code, "The database failed, so the turn was not stored."))
-        )
-
-
-def _event(data: object) -> bytes:
-    # Many readers of lines break at these too.
-    line = to_json(data).replace("\u2028".encode(), rb"\u2028").replace("\u2029".encode(), rb"\u2029")
-    return b"data: " + line.replace("\x85".encode(), rb"\u0085") + b"\n\n"
+        yield error_event(StorageError("The database failed, so the turn was not stored."))

@@ -69,8 +69,8 @@ def query_of(request: HttpRequest, *lists: str) -> dict[str, Any]:
 
 def error_reply(error: errors.JevMemoryError) -> HttpResponse:
     response = reply(Error(ErrorDetail(error.code, str(error))), error.status)
-    if isinstance(error, errors.RateLimited | errors.StorageError):
-        response["Retry-After"] = "1"
+    if error.retry_after:
+        response["Retry-After"] = error.retry_after
     if isinstance(error, errors.Unauthorized):
         response["WWW-Authenticate"] = "Bearer"
     return response

@@ -89,3 +89,64 @@ def test_the_model_is_sent_no_credential_and_only_what_chat_completions_takes(ch
 
     assert llm.requests[0]["messages"] == [user("Weather?"), user("My router password is [masked]")]
     assert reply["masked"] == 1
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("answer", "finish_reason", "told"),
+    [
+        ("Half of", "length", "length"),
+        ("Half of", "content_filter", "content_filter"),
+        ("", "stop", "empty"),
+        (None, "stop", "empty"),
+        ("<think>Still thinking", "stop", "empty"),
+    ],
+)
+def test_an_unfinished_answer_is_an_error_and_is_not_stored(
+    agent, chat, llm, stream, answer, finish_reason, told
+):
+    llm.answer, llm.finish_reason = lambda body: answer, finish_reason
+    response = chat.post("generate", input="Hello?", stream=stream, capture=False)
+
+    error = (events(response)[-1] if response.is_success else response.json())["error"]
+    assert error["code"] == "LLM_UNAVAILABLE" and told in error["message"]
+    assert ok(agent.get("/stats"))["total_messages"] == 0
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "<think>\nThey greet me.\n</think>\n\nHello there.",
+        "They greet me.\n</think>\n\nHello there.",
+        [{"type": "reasoning", "text": "They greet me."}, {"type": "text", "text": "Hello there."}],
+        {"content": None, "refusal": "Hello there."},
+    ],
+)
+def test_the_answer_is_what_the_model_said_without_its_reasoning(chat, llm, stream, answer):
+    llm.answer = lambda body: answer
+    response = chat.post("generate", input="Hello?", stream=stream, capture=False)
+
+    assert (events(response)[-1] if stream else ok(response))["content"] == "Hello there."
+    assert chat.contents() == ["Hello?", "Hello there."]
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "told"),
+    [
+        (400, {"param": "temperature", "message": "No bees."}, "`temperature`"),
+        (400, {"message": "Temperature must be at most 1, bees."}, "`temperature`"),
+        (400, {"code": "context_length_exceeded", "param": "messages"}, "too long"),
+        (429, {"code": "insufficient_quota"}, "credit"),
+    ],
+)
+def test_a_refusal_names_its_cause(chat, llm, status, error, told):
+    llm.status, llm.error = status, error
+    message = chat.post("generate", input="Hello?", temperature=1.5, capture=False).json()["error"]["message"]
+    assert told in message and "bees" not in message
+
+
+def test_the_models_wait_is_passed_on(chat, llm):
+    llm.status, llm.reply_headers = 429, {"Retry-After": "17"}
+    response = chat.post("generate", input="Hello?", capture=False)
+    assert (refusal(response), response.headers["Retry-After"]) == ((503, "LLM_UNAVAILABLE"), "17")

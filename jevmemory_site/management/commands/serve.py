@@ -16,10 +16,10 @@ from memories.judges.jev import credential_variable
 from memories.management import base
 from memories.services.base.first_start import create_first_credentials
 from memories.services.base.runtime import get_encoder, get_estimator, get_judge
-from memories.services.base.waiting import LIMITS, WAITING_AT_ONCE
+from memories.services.base.waiting import LIMITS
 
 # Threads start on demand. Calls that wait on a remote service can never take the last 32.
-THREADS_PER_WORKER = len(LIMITS) * WAITING_AT_ONCE + 32
+THREADS_PER_WORKER = sum(limit.most for limit in LIMITS) + 32
 SHUTDOWN_SECONDS = 25
 
 

@@ -12,6 +12,7 @@ from memories.judges.base import Assessment, Judge, Ranking
 
 # For each service, in each process. A server needs more threads than all of these together.
 WAITING_AT_ONCE = 48
+PROXIED_AT_ONCE = 256
 
 
 def release_connection() -> None:
@@ -23,17 +24,15 @@ def release_connection() -> None:
 class CallLimit:
     """How many of this process's threads may wait for one remote service."""
 
-    def __init__(self, service: str, refusal: type[Unavailable]) -> None:
-        self._service, self._refusal = service, refusal
-        self._slots = threading.BoundedSemaphore(WAITING_AT_ONCE)
+    def __init__(self, service: str, refusal: type[Unavailable], most: int = WAITING_AT_ONCE) -> None:
+        self._service, self._refusal, self.most = service, refusal, most
+        self._slots = threading.BoundedSemaphore(most)
 
     @contextmanager
     def slot(self) -> Iterator[None]:
         """Hold a slot for as long as the remote call lasts. When none is free, the call fails at once."""
         if not self._slots.acquire(blocking=False):
-            raise self._refusal(
-                f"{WAITING_AT_ONCE} calls are already waiting for {self._service}. Try again."
-            )
+            raise self._refusal(f"{self.most} calls are already waiting for {self._service}. Try again.")
         try:
             release_connection()
             yield
@@ -43,7 +42,8 @@ class CallLimit:
 
 FOR_JUDGE = CallLimit("the judge", JudgeUnavailable)
 FOR_LLM = CallLimit("the LLM", LLMUnavailable)
-LIMITS = (FOR_JUDGE, FOR_LLM)
+FOR_PROXY = CallLimit("the chat model", LLMUnavailable, PROXIED_AT_ONCE)
+LIMITS = (FOR_JUDGE, FOR_LLM, FOR_PROXY)
 
 
 class RemoteJudge:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from memories import limits
 from memories.errors import InvalidInput
 from memories.judges.base import Usage
 from memories.models.conversations import Message
+from memories.search import content_text
 from memories.services.base import waiting
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_estimator
@@ -27,7 +27,8 @@ from memories.services.conversations.messages.content import is_text, text_of
 from memories.services.conversations.messages.sizing import ChatMessage
 
 if TYPE_CHECKING:
-    from memories.llm import ChatModel, Completion
+    from memories.llm import ChatModel
+    from memories.llm.answers import Answer
 
 CHAT_PARTS = ("image_url", "input_audio", "file")
 
@@ -70,8 +71,8 @@ class Generation:
 
     def whole(self) -> Generated:
         with waiting.FOR_LLM.slot():
-            completion = self._model.complete(self._messages(), temperature=self._temperature)
-        return self._store(completion)
+            answer = self._model.complete(self._messages(), temperature=self._temperature)
+        return self._store(answer)
 
     def streamed(self) -> Iterator[str | Generated]:
         """Pieces of the answer as the model writes them, and then the result."""
@@ -88,17 +89,16 @@ class Generation:
         said = [message for message in said if _is_sendable(message)]
         return [{"role": "system", "content": system}, *said] if system else said
 
-    def _store(self, completion: "Completion") -> Generated:
-        answer = completion.content.replace("\0", "").encode()[: limits.MESSAGE_BYTES].decode(errors="ignore")
-        self._pending.add([NewMessage(role="assistant", content=answer)])
+    def _store(self, answer: "Answer") -> Generated:
+        message = NewMessage.fitted(answer.message)
+        self._pending.add([message])
         stored = self._pending.store()
-        sent = completion.input_tokens or self._context.tokens
-        received = completion.output_tokens or get_estimator()(answer)
-        usage = Usage(sent, received, sent + received, calls=1)
+        sent = answer.input_tokens or self._context.tokens
+        received = answer.output_tokens or get_estimator()(answer.text)
         return Generated(
-            answer,
-            usage,
-            completion.model,
+            content_text(message.content),
+            Usage(sent, received, sent + received, calls=1),
+            self._model.name or answer.model,
             stored.messages,
             stored.captured,
             stored.masked,

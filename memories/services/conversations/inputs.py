@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from memories import limits
+from memories.errors import InvalidInput
+from memories.search import content_text
 from memories.services.base.inputs import (
     Count,
     Cursor,
@@ -21,6 +23,20 @@ from memories.services.base.inputs import (
     Team,
     bounded_json,
 )
+
+# PostgreSQL cannot store NUL. This is Unicode's symbol for it.
+NUL_SYMBOL = "\u2400"
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """With a symbol for each NUL, and "?" for half of a surrogate pair. Tools and models return both."""
+    if isinstance(value, str):
+        return value.replace("\0", NUL_SYMBOL).encode(errors="replace").decode()
+    if depth > limits.JSON_DEPTH:
+        return value  # which is refused as too deep
+    if isinstance(value, dict):
+        return {storable(name): storable(item, depth + 1) for name, item in value.items()}
+    return [storable(item, depth + 1) for item in value] if isinstance(value, list) else value
 
 
 def _fits_an_address(conversation_id: str) -> str:
@@ -39,10 +55,11 @@ Role = Literal["system", "developer", "user", "assistant", "tool"]
 INSTRUCTING_ROLES = ("system", "developer")
 Content = Annotated[str | list[dict[str, Any]], bounded_json(limits.MESSAGE_BYTES)]
 ToolCalls = Annotated[list[dict[str, Any]], bounded_json(limits.MESSAGE_BYTES)]
+ConversationId = Annotated[Name, AfterValidator(_fits_an_address)]
 
 
 class Named(Input):
-    id: Annotated[Name, AfterValidator(_fits_an_address)]
+    id: ConversationId
 
 
 class NewMessage(Input):
@@ -60,6 +77,17 @@ class NewMessage(Input):
         if not self.tool_calls and "content" not in self.model_fields_set:
             raise ValueError("needs `content` or `tool_calls`")
         return self
+
+    @classmethod
+    def fitted(cls, message: dict[str, Any]) -> Self:
+        """For a message that nobody can mend. Past a limit, only its text is kept, cut to fit."""
+        fields = storable({name: value for name, value in message.items() if name in cls.model_fields})
+        try:
+            return cls.parse(**fields)
+        except InvalidInput:
+            text = content_text(fields.get("content")).encode()[: limits.MESSAGE_BYTES]
+            labels = {name: fields.get(name) for name in ("role", "id", "tool_call_id")}
+            return cls.parse(content=text.decode(errors="ignore"), **labels)
 
 
 class Details(ForUser):

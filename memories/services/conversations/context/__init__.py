@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from memories.models.conversations import Message
+from memories.search import content_text
 from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
 from memories.services.base.stopwatch import Stopwatch
@@ -13,7 +14,6 @@ from memories.services.conversations.context.semantic_recall import Excerpts, Se
 from memories.services.conversations.context.working_memory import Facts, WorkingMemory
 from memories.services.conversations.history.reading import look_up
 from memories.services.conversations.inputs import ContextRequest
-from memories.services.conversations.messages.content import text_of
 from memories.services.conversations.messages.masking import masked
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD, ChatMessage, clipped, cost
 from memories.services.conversations.messages.window import read_lines
@@ -140,9 +140,8 @@ class Assembly:
         reserved = min(max(latest, int(room * RECENT_SHARE)), left)
 
         self.excerpts.search(self.state, self.facts.query, left - reserved)
-        self.excerpts.leave_out(
-            {f.text for f in working.memories} | {text_of(m["content"]) for m in self.asked}
-        )
+        shown = {f.text for f in working.memories} | {content_text(m["content"]) for m in self.asked}
+        self.excerpts.leave_out(lambda item: item.text in shown)
         demand = self.excerpts.demand(self.recent.whole_turns(left), int(room * RECALL_SHARE))
         turns = self.recent.whole_turns(max(reserved, left - demand))
         if summary != SUMMARY_HEADING + whole_summary:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -65,8 +65,8 @@ class Excerpts:
             found += self._from_mem0(state)
         self._found = [(item.line, item) for item in found]
 
-    def leave_out(self, texts: Collection[str]) -> None:
-        self._found = [(shown, item) for shown, item in self._found if item.text not in texts]
+    def leave_out(self, is_unwanted: Callable[[Recalled], bool]) -> None:
+        self._found = [(shown, item) for shown, item in self._found if not is_unwanted(item)]
 
     def demand(self, turns: list[Exchange], share: int) -> int:
         """The tokens that recall asks for: its `share`, or more if clearly relevant excerpts need it."""

@@ -77,14 +77,14 @@ def _ask_model(previous: str, quotes: list[list[Quote]], size: int) -> tuple[str
         transcript = choose([quote for own in quotes for quote in own], MODEL_STEP_TOKENS, estimate)
     material = f"Summary so far:\n{previous}\n\n" if previous else ""
     model = configured_model(config().summary_model)
-    completion = model.complete(
+    answer = model.complete(
         [
             {"role": "system", "content": INSTRUCTIONS.format(words=max(size * 2 // 3, 30))},
             {"role": "user", "content": f"{material}Transcript:\n{transcript}\n\nWrite the summary."},
         ],
         seconds=MODEL_SECONDS,
     )
-    summary = mask_secrets(completion.content.replace("\0", "").strip())[0]
+    summary = mask_secrets(answer.text.replace("\0", "").strip())[0]
     if not summary:
         raise LLMUnavailable("The model wrote nothing.")
     return clipped(summary, max(2 * size, USUAL_TOKENS)), model.name[:200]

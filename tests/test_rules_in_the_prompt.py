@@ -112,3 +112,15 @@ def test_a_question_about_a_speaker_prefers_what_they_said(agent):
     for speaker in ("Annika", "Bodhi"):
         agent.store("I drink green tea.", speaker=speaker)
     assert agent.select("What does Annika drink?")["memories"][0]["speaker"] == "Annika"
+
+
+def test_the_preview_says_why_and_equals_select_at_any_budget(crowded, operator):
+    crowded.store(RULE, kind="rule")
+    turn, saved = "Where do I live?", {}
+    for budget in (3_000, 40, 900):
+        page = operator.post(
+            "/preview/fit/", {"user_id": "ilse", "state": turn, "token_budget": budget, **saved}
+        )
+        assert page.context["selection"].prompt == crowded.select(turn, token_budget=budget)["prompt"]
+        assert "A rule for every reply" in page.text and "Relevant to the turn" in page.text
+        saved = {"refit": "1", "saved_scores": page.context["saved_scores"]}

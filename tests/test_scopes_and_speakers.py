@@ -139,3 +139,11 @@ def test_a_key_lists_the_users_that_it_sees(agent, new_agent):
         ("ann", 1), ("bo", 1), ("cy", 1),
     ]  # fmt: skip
     assert [user["user_id"] for user in ok(new_agent(user_id="bo").get("/users"))["items"]] == ["bo"]
+
+
+def test_a_mem0_listing_keeps_the_facts_of_each_run(agent):
+    listing = [
+        {"memory": text, "user_id": "ilse", "run_id": run} for run, text in (("a", LEEDS), ("b", YORK))
+    ]
+    ok(agent.http.post("/import", json={"results": listing}))
+    assert (agent.texts(scope="a"), agent.texts(scope="b")) == ([LEEDS], [YORK])

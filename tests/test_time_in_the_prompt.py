@@ -4,7 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memories.models.activity import Trace
 from memories.search.dates import period
+from memories.services.base.telemetry import traces
 from tests.support.agent import ok
 
 SURGERY = "I have knee surgery tomorrow."
@@ -102,3 +104,11 @@ def test_a_period_is_read_in_any_of_our_languages(days_ago, turn):
     now = datetime(2025, 6, 20, 12, tzinfo=UTC)
     start, end = period(turn, now.timestamp(), about_past=True)
     assert [days for days in PERIODS if start <= (now - timedelta(days)).timestamp() <= end] == [days_ago]
+
+
+def test_a_select_with_as_of_can_be_replayed_from_its_trace(agent, jobs, operator):
+    agent.select("Where do I work?", as_of="2024-01-01")
+    traces.flush()
+    form = operator.get("/preview/", {"trace": Trace.objects.get().pk}).context
+    page = operator.post("/preview/fit/", {"user_id": "ilse", "state": "my job", "options": form["options"]})
+    assert JOBS["2022"] in page.context["selection"].prompt

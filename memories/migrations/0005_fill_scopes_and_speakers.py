@@ -1,17 +1,18 @@
+from typing import Any
 from django.db import migrations
 from django.db.models import Count, Max
 
 from memories.models.identity import SCOPE_FIELDS, Group, quotation_digest, scope_in, variant_of
 
 
-def fill_scopes(apps, schema_editor):
+def fill_scopes(apps: Any, schema_editor: Any) -> None:
     facts = apps.get_model("memories", "Memory").objects.using(schema_editor.connection.alias)
     for pk, metadata in list(facts.filter(metadata__has_any_keys=SCOPE_FIELDS).values_list("pk", "metadata")):
         scope = scope_in(metadata)
         facts.filter(pk=pk).update(scope=scope, variant=variant_of(Group(scope), None))
 
 
-def fill_speakers(apps, schema_editor):
+def fill_speakers(apps: Any, schema_editor: Any) -> None:
     """Otherwise a named speaker's next message could not supersede what was captured from their last."""
     facts = apps.get_model("memories", "Memory").objects.using(schema_editor.connection.alias)
     reviews = apps.get_model("memories", "Review").objects.using(schema_editor.connection.alias)

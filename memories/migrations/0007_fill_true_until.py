@@ -1,3 +1,4 @@
+from typing import Any
 from django.db import migrations
 
 # What the gates and reviewers recorded, without a judge's name, of a fact that was out of date.
@@ -8,7 +9,7 @@ OUTDATED = (
 )
 
 
-def fill_true_until(apps, schema_editor):
+def fill_true_until(apps: Any, schema_editor: Any) -> None:
     facts = apps.get_model("memories", "Memory").objects.using(schema_editor.connection.alias)
     verdicts = apps.get_model("memories", "Verdict").objects.using(schema_editor.connection.alias).filter(action="evicted").order_by("pk")
     for pk in list(facts.filter(status="evicted", edited_into=None).values_list("pk", flat=True)):

@@ -1,3 +1,4 @@
+from typing import Any
 from itertools import islice
 
 from django.db import migrations
@@ -5,7 +6,7 @@ from django.db import migrations
 from memories.models.spellings import write_spellings
 
 
-def fill_spellings(apps, schema_editor):
+def fill_spellings(apps: Any, schema_editor: Any) -> None:
     facts = apps.get_model("memories", "Memory").objects.using(schema_editor.connection.alias)
     rows = facts.only("owner", "speaker", "lead_in", "text").iterator()
     while chunk := list(islice(rows, 1_000)):

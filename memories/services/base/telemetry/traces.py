@@ -25,7 +25,17 @@ TALLIES_KEPT = timedelta(days=90)
 MOST_PER_SPACE = 500_000
 MOST_QUEUED = 4_000
 STATE_CHARACTERS = 8_000
-REPLAYED_OPTIONS = {"token_budget", "limit", "min_score", "tags", "metadata", "exhaustive", "heading"}
+REPLAYED_OPTIONS = {
+    "token_budget",
+    "limit",
+    "min_score",
+    "tags",
+    "metadata",
+    "scope",
+    "as_of",
+    "exhaustive",
+    "heading",
+}
 
 
 class Selected(NamedTuple):
@@ -127,7 +137,9 @@ def _last_forgettings(owners: list[Owner]) -> dict[int, int]:
 
 def _trace(call: Call, selected: Selected) -> Trace:
     state, _ = mask_secrets(selected.request.state)
-    options, _ = mask_secrets(selected.request.model_dump(include=REPLAYED_OPTIONS, exclude_defaults=True))
+    options, _ = mask_secrets(
+        selected.request.model_dump(mode="json", include=REPLAYED_OPTIONS, exclude_defaults=True)
+    )
     is_long_text = isinstance(state, str) and len(state) > STATE_CHARACTERS
     text = state[-STATE_CHARACTERS:] if isinstance(state, str) else orjson.dumps(state).decode()
     return Trace(

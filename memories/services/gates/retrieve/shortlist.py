@@ -47,7 +47,7 @@ class Shortlist:
         That is the successor of a flagged fact, the rules and safety facts, and for a turn about the past
         the facts that were true then.
         """
-        pins, hits, standing, successors = [], [], [], {}
+        pins, hits, standing, successors = [], [], [], dict[str, list[Contender]]()
         for owner in owners:
             for kind in (ActiveFacts, PastFacts) if self._request.as_of else (ActiveFacts,):
                 with opened(kind, owner) as facts:

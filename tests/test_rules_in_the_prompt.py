@@ -29,7 +29,8 @@ def crowded(agent):
 def test_a_rule_for_every_reply_is_selected_whatever_the_turn(crowded):
     crowded.store(RULE, kind="rule")
     for options in ({}, {"token_budget": 60}, {"limit": 3}, {"min_score": 0, "token_budget": 120}):
-        assert reasons(crowded, "Explain how vaccines work.", **options)[RULE] == "rule"
+        assert RULE in crowded.selected("Explain how vaccines work.", **options)
+    assert reasons(crowded, "Explain how vaccines work.", min_score=0.9) == {RULE: "rule"}
     context = ok(crowded.post("/conversations/new/context", user_id="ilse", input="Explain vaccines."))
     assert RULE in context["layers"]["working_memory"]["prompt"]
 
@@ -115,7 +116,7 @@ def test_a_question_about_a_speaker_prefers_what_they_said(agent):
 
 
 def test_the_preview_says_why_and_equals_select_at_any_budget(crowded, operator):
-    crowded.store(RULE, kind="rule")
+    crowded.store("Always use tabs.", kind="rule")
     turn, saved = "Where do I live?", {}
     for budget in (3_000, 40, 900):
         page = operator.post(

@@ -37,6 +37,7 @@ class Replay(Input):
 
 class Line(NamedTuple):
     fact: Fact
+    shown: str
     score: float
     tokens: int
     parts: dict[str, float]
@@ -119,7 +120,9 @@ def _lines(result: Preview) -> tuple[list[Line], list[Line]]:
         parts = contender.parts._asdict() if contender.parts else {}
         counting = {name: value for name, value in parts.items() if value >= 0.005}
         why = SELECTED.get(selection.reasons.get(id_, ""), "")
-        return Line(contender.fact, contender.score, selection.tokens[id_], counting, why, why_not)
+        return Line(
+            contender.fact, contender.line(), contender.score, selection.tokens[id_], counting, why, why_not
+        )
 
     chosen = {fact.id: line(fact.id) for fact in selection.memories}
     rest = [line(id_, LEFT_OUT[reasons.get(id_, "limit")]) for id_ in contenders if id_ not in chosen]
@@ -129,7 +132,7 @@ def _lines(result: Preview) -> tuple[list[Line], list[Line]]:
 def _segments(result: Preview, selected: list[Line], budget: int | None) -> list[Segment]:
     """Each fact's share of the bar. What remains of the prompt is its heading and its bullets."""
     spent = result.selection.prompt_tokens
-    framing = max(0, spent - get_estimator()("".join(line.fact.text for line in selected)))
+    framing = max(0, spent - get_estimator()("".join(line.shown for line in selected)))
     costs = [("framing", framing, "Heading and bullets")]
     costs += [("pin" if line.fact.pinned else "fact", line.tokens, line.fact.text[:80]) for line in selected]
     scale = 100 * spent / max(spent, budget or 0, 1) / (sum(cost for _, cost, _ in costs) or 1)

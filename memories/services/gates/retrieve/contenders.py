@@ -29,11 +29,11 @@ class Contender:
         """Why it may be selected, if it may."""
         if self.fact.pinned:
             return "pinned"
-        if self.is_standing and self.indexed.for_every_reply:
-            return "rule"
         if self.score >= floor:
             return "past" if self.has_ended else "relevant"
-        return "may_apply" if self.is_standing else None
+        if self.is_standing:
+            return "rule" if self.indexed.for_every_reply else "may_apply"
+        return None
 
     def line(self, *, with_key: bool = False) -> str:
         fact, indexed = self.fact, self.indexed

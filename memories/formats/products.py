@@ -96,6 +96,8 @@ def mem0_fact(row: Row) -> Fact:
         row.fields[plain("expiration_date")] = fact.metadata["expiration_date"]
         fact = read_fact(row)
     scopes = {name: value for name in MEM0_SCOPES if (value := row.get(name)) is not None}
+    if "session_id" in scopes:  # the platform's listings call the run this
+        scopes.setdefault("run_id", scopes["session_id"])
     fact.metadata = scopes | fact.metadata
     fact.metadata.pop("text_lemmatized", None)
     return fact

@@ -30,8 +30,12 @@ class Platform(BaseHTTPRequestHandler):
             "next": more,
             "results": [{"id": str(page), "memory": f"Owns map {page}", "user_id": "noor"}],
         }
+        if not body.get("latest_only") and url.path.endswith("/search/"):
+            reply["results"].append({"id": "0", "memory": "Owns no maps", "user_id": "noor"})
         is_known = self.headers["Authorization"] == "Token test-key"
-        self.send_response(self.server.statuses.get(page, 200) if is_known else 401)
+        status = self.server.statuses.get(page, 200)
+        self.send_response((status.pop(0) if isinstance(status, list) else status) if is_known else 401)
+        self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
 
@@ -43,6 +47,7 @@ class Platform(BaseHTTPRequestHandler):
 def mem0(configure):
     with HTTPServer(("127.0.0.1", 0), Platform) as server:
         server.url, server.calls, server.statuses = f"http://127.0.0.1:{server.server_port}", [], {}
+        server.retry_after = "0"
         configure(MEM0_API_KEY="test-key", JEVMEMORY_MEM0_URL=server.url)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -101,10 +106,35 @@ def test_a_failed_page_or_key_imports_nothing(mover, mem0, configure):
     assert mover.records() == []
 
 
-def test_mem0_search_returns_only_the_users_own_memories(mem0):
+def test_a_page_that_meets_mem0s_rate_limit_is_asked_for_again(agent, mem0):
+    mem0.statuses[2] = [429, 503, 200]
+    run("import", "--mem0", "--force")
+    assert sorted(agent.texts(user_id="noor")) == ["Owns map 1", "Owns map 2", "Owns map 3"]
+    assert len(mem0.calls) == 5
+
+
+def test_an_import_does_not_wait_out_a_spent_quota(access, mem0):
+    mem0.statuses[1], mem0.retry_after = 429, "86400"
+    with pytest.raises(CommandError, match="status 429"):
+        run("import", "--mem0")
+    assert len(mem0.calls) == 1
+
+
+@pytest.mark.parametrize("field", ["run_id", "session_id", "sessionId"])
+def test_a_mem0_listing_keeps_a_fact_for_each_run(agent, mover, field):
+    budgets = {"lisbon": "My trip budget is 2000 euros.", "oslo": "My trip budget is 3500 euros."}
+    listing = [{"memory": text, "user_id": "ilse", field: trip} for trip, text in budgets.items()]
+    mover.imported(json.dumps({"results": listing}), force=True)
+    assert {fact["scope"]: fact["text"] for fact in mover.records() if fact["status"] == "active"} == budgets
+
+
+def test_mem0_search_returns_only_the_users_own_current_memories(mem0):
     client = Mem0.from_environment()
     assert [result["memory"] for result in client.search("maps", "noor", 5)] == ["Owns map 1"]
     assert mem0.calls == [
-        ("/v3/memories/search/", {"query": "maps", "filters": {"user_id": "noor"}, "top_k": 5})
+        (
+            "/v3/memories/search/",
+            {"query": "maps", "filters": {"user_id": "noor"}, "top_k": 5, "latest_only": True},
+        )
     ]
     assert client.search("maps", "ilse", 5) == client.search("maps", "*", 5) == []

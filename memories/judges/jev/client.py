@@ -1,13 +1,10 @@
 """Sends chunks of questions to a System One server, concurrently, with retries and a bounded wait."""
 
 import math
-import random
 import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 
 import httpx
 
@@ -15,11 +12,10 @@ from memories.errors import JudgeUnavailable
 from memories.judges.jev.answers import Answers, join, parse_reply
 from memories.judges.jev.endpoint import Endpoint
 from memories.judges.jev.sizing import Chunk, encode, shrink
+from memories.retries import wait_before_retry
 
 CONCURRENT_CALLS = 8
 ATTEMPT_SECONDS = 10.0
-FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS = 0.5, 5.0
-RETRIED_CLIENT_ERRORS = {408, 409, 429}
 CAUSES = {
     401: "the credential in {variable} was refused",
     402: "the account behind {variable} is out of credit",
@@ -80,7 +76,7 @@ class SystemOneClient:
     def _post_with_retries(self, body: bytes, deadline: float, abandoned: threading.Event) -> httpx.Response:
         outcome = self._post(body, deadline)
         for attempt in range(self._retries):
-            wait = _wait_before_retry(outcome, attempt)
+            wait = wait_before_retry(outcome, attempt)
             if wait is None or time.monotonic() + wait >= deadline or abandoned.wait(wait):
                 break
             outcome = self._post(body, deadline)
@@ -114,23 +110,3 @@ class SystemOneClient:
 
     def _failure(self, what: str) -> JudgeUnavailable:
         return JudgeUnavailable(f"Jev at {httpx.URL(self.endpoint.url).host} {what}.")
-
-
-def _wait_before_retry(outcome: httpx.Response | httpx.RequestError, attempt: int) -> float | None:
-    """Seconds to wait, or `None` when another attempt would change nothing."""
-    if isinstance(outcome, httpx.Response):
-        if not outcome.is_server_error and outcome.status_code not in RETRIED_CLIENT_ERRORS:
-            return None
-        if (hint := _hinted_wait(outcome.headers)) is not None and hint >= 0:
-            return hint
-    return min(FIRST_BACKOFF_SECONDS * 2**attempt, LONGEST_BACKOFF_SECONDS) * random.uniform(0.75, 1)
-
-
-def _hinted_wait(headers: httpx.Headers) -> float | None:
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after-ms"]) / 1000
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after"])
-    with suppress(KeyError, ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None

@@ -1,6 +1,7 @@
 """A client for Mem0's hosted platform: its listing, for imports, and its search, for recall."""
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,11 +10,14 @@ from typing import Any
 import httpx
 
 from memories.errors import ConfigError, Unavailable
+from memories.retries import wait_before_retry
 
 PLATFORM_URL = "https://api.mem0.ai"
 PAGE_SIZE = 100
 PAGE_TIMEOUT_SECONDS = 60.0
-# A search holds up a conversation's turn, so it gives up much sooner than a listing.
+PAGE_RETRIES = 5
+LONGEST_WAIT_SECONDS = 120.0
+# A search holds up a conversation's turn, so it gives up much sooner than a listing, and is not retried.
 SEARCH_TIMEOUT_SECONDS = 5.0
 EVERY_USER = "*"
 
@@ -38,15 +42,16 @@ class Mem0:
         """One user's best matches, each with at least a `memory` text, and usually `id` and `score`."""
         if user_id == EVERY_USER or not query.strip():
             return []
-        body = {"query": query.strip(), "filters": {"user_id": user_id}, "top_k": limit}
+        body = {"query": query.strip(), "filters": {"user_id": user_id}, "top_k": limit, "latest_only": True}
         with self._client(SEARCH_TIMEOUT_SECONDS) as client:
-            results = _post(client, "/v3/memories/search/", body)["results"]
+            results = _read(_post(client, "/v3/memories/search/", body))["results"]
         return [
             result
             for result in results
             if isinstance(result, dict)
             and isinstance(result.get("memory"), str)
             and result.get("user_id") in (None, user_id)
+            and not result.get("replaced_by")
         ][:limit]
 
     def listing(self, user_id: str | None = None) -> Iterator[Any]:
@@ -56,7 +61,7 @@ class Mem0:
         with self._client(PAGE_TIMEOUT_SECONDS) as client:
             # Pages are asked for by number. Following `next` would send the key wherever it points.
             for page in count(1):
-                reply = _post(client, "/v3/memories/", body, page=page, page_size=PAGE_SIZE)
+                reply = _read(_page(client, body, page))
                 if reply["results"] == previous:
                     raise Mem0Unavailable("Mem0 sent the same page twice.")
                 previous = reply["results"]
@@ -69,11 +74,28 @@ class Mem0:
         return httpx.Client(base_url=self.base_url, headers=headers, timeout=timeout)
 
 
-def _post(client: httpx.Client, path: str, body: dict[str, Any], **query: int) -> dict[str, Any]:
+def _post(
+    client: httpx.Client, path: str, body: dict[str, Any], **query: int
+) -> httpx.Response | httpx.RequestError:
     try:
-        response = client.post(path, json=body, params=query)
-    except httpx.HTTPError as error:
-        raise Mem0Unavailable(f"Mem0 could not be reached ({type(error).__name__}).") from None
+        return client.post(path, json=body, params=query)
+    except httpx.RequestError as error:
+        return error
+
+
+def _page(client: httpx.Client, body: dict[str, Any], page: int) -> httpx.Response | httpx.RequestError:
+    for attempt in range(PAGE_RETRIES + 1):
+        outcome = _post(client, "/v3/memories/", body, page=page, page_size=PAGE_SIZE)
+        wait = wait_before_retry(outcome, attempt)
+        if wait is None or wait > LONGEST_WAIT_SECONDS or attempt == PAGE_RETRIES:
+            break
+        time.sleep(wait)
+    return outcome
+
+
+def _read(response: httpx.Response | httpx.RequestError) -> dict[str, Any]:
+    if isinstance(response, httpx.RequestError):
+        raise Mem0Unavailable(f"Mem0 could not be reached ({type(response).__name__}).")
     if response.status_code in (401, 403):
         raise ConfigError("Mem0 refused the key in MEM0_API_KEY.")
     if not response.is_success:

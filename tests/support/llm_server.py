@@ -72,7 +72,8 @@ class LLMServer(LoopbackServer):
     def _events(self, message):
         def event(delta=None, finish_reason=None, **fields):
             choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
-            return f"data: {json.dumps({'choices': choices, **fields}, ensure_ascii=False)}\n\n"
+            chunk = {"id": "chat-1", "object": "chat.completion.chunk", "choices": choices, **fields}
+            return f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n"
 
         content = message.get("content") or ""
         yield event(

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
 from django.utils.crypto import salted_hmac
 from pydantic import Field
@@ -136,11 +137,8 @@ def _subject(token: str) -> str | None:
 
 
 def _header(headers: Mapping[str, str], name: str) -> str | None:
-    value = headers.get(name, "")
-    # WSGI reads every header as Latin-1.
-    with suppress(UnicodeError):
-        value = value.encode("latin-1").decode()
-    return _filled(value)
+    """Percent-encoded, since a header carries only ASCII."""
+    return _filled(unquote(headers.get(name, "")))
 
 
 def _filled(value: Any) -> str | None:

@@ -37,7 +37,8 @@ def serving(workers: int = 1, **env: str) -> Iterator[Server]:
 class Caller:
     """One kept-alive connection, with the least that a client must do: send JSON and parse the reply."""
 
-    def __init__(self, server: Server, key: str | None = None) -> None:
+    def __init__(self, server: Server, key: str | None = None, root: str = "/api/v1") -> None:
+        self._root = root
         self._connection = HTTPConnection("127.0.0.1", server.port)
         self._headers = {
             "Authorization": f"Bearer {key or server.printed('API key')}",
@@ -45,7 +46,7 @@ class Caller:
         }
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
-        request = (method, f"/api/v1{path}", None if body is None else orjson.dumps(body), self._headers)
+        request = (method, f"{self._root}{path}", None if body is None else orjson.dumps(body), self._headers)
         try:
             self._connection.request(*request)
             response = self._connection.getresponse()

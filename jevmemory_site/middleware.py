@@ -17,7 +17,7 @@ METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 
 def is_for_programs(request: HttpRequest) -> bool:
     path = request.path_info
-    return path == "/healthz" or (path.startswith(("/api/", "/v1/")) and path != "/api/v1/docs")
+    return path == "/healthz" or (path.startswith(("/api/", "/v1/", "/mem0/")) and path != "/api/v1/docs")
 
 
 def observed(get_response: Handler) -> Handler:

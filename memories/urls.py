@@ -1,8 +1,9 @@
 from django.urls import include, path, re_path
 
 from memories import api
-from memories.api import proxy
+from memories.api import mem0, proxy
 from memories.api.edge import no_such_endpoint
+from memories.api.mem0.edge import not_supported
 from memories.api.operations import healthz
 
 urlpatterns = [
@@ -10,6 +11,8 @@ urlpatterns = [
     re_path("^api/", no_such_endpoint),
     path("v1/", proxy.urls),
     re_path("^v1/", proxy.no_such_endpoint),
+    path("mem0/", mem0.urls),
+    re_path("^mem0/", not_supported),
     path("healthz", healthz),
     path("", include("memories.dashboard.urls")),
 ]

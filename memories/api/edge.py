@@ -26,6 +26,8 @@ from memories.services.store.snapshot import to_json
 
 logger = logging.getLogger(__name__)
 
+Refuse = Callable[[errors.JevMemoryError], HttpResponse]
+
 
 class Request(HttpRequest):
     auth: Access
@@ -81,7 +83,9 @@ def no_such_endpoint(request: HttpRequest) -> HttpResponse:
     return error_reply(errors.NotFound("No such endpoint. See /api/v1/docs."))
 
 
-def as_endpoint(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def as_endpoint(
+    view: Callable[..., HttpResponse], refuse: Refuse = error_reply
+) -> Callable[..., HttpResponse]:
     """Shape ninja's plain-text 405 like our errors, and keep a host's ATOMIC_REQUESTS off the gates."""
 
     @non_atomic_requests
@@ -90,17 +94,17 @@ def as_endpoint(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
         response = view(request, **path)
         if response.status_code != errors.MethodNotAllowed.status:
             return response
-        refusal = error_reply(errors.MethodNotAllowed(f"This endpoint takes {response['Allow']}."))
+        refusal = refuse(errors.MethodNotAllowed(f"This endpoint takes {response['Allow']}."))
         refusal["Allow"] = response["Allow"]
         return refusal
 
     return endpoint
 
 
-def answer_errors(api: NinjaAPI) -> None:
+def answer_errors(api: NinjaAPI, refuse: Refuse = error_reply) -> None:
     kinds = (errors.JevMemoryError, HttpError, ValidationError, RequestDataTooBig, TooManyFieldsSent)
     for kind in (*kinds, DatabaseError, InterfaceError):
-        api.add_exception_handler(kind, lambda request, error: error_reply(_named(error)))
+        api.add_exception_handler(kind, lambda request, error: refuse(_named(error)))
 
 
 def _named(error: Any) -> errors.JevMemoryError:

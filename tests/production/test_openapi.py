@@ -20,8 +20,10 @@ from tests.support.llm_server import LLMServer
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
 described = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", application)
+mem0_described = schemathesis.openapi.from_wsgi("/mem0/openapi.json", application)
 # Every boundary of every field is thousands of calls.
-described.config.phases.coverage.enabled = "FUZZ_EXAMPLES" in os.environ
+for schema in (described, mem0_described):
+    schema.config.phases.coverage.enabled = "FUZZ_EXAMPLES" in os.environ
 
 
 @pytest.fixture
@@ -50,3 +52,21 @@ def test_no_call_fails_or_answers_outside_the_description(case, agent, bound, id
         if isinstance(fields, dict):
             fields.pop("user_id", None)
     case.call_and_validate(headers={"Authorization": f"Bearer {bound.key}"}, checks=CHECKS)
+
+
+@mem0_described.parametrize()
+@settings(max_examples=EXAMPLES, phases=[Phase.explicit, Phase.generate])
+def test_no_call_to_mem0s_api_fails_or_answers_outside_the_description(case, agent):
+    memory_id = agent.store("Keeps bees", metadata={"agent_id": "chef"})["id"]
+    headers = {"Authorization": f"Token {agent.key}"}
+    case.call_and_validate(headers=headers, checks=CHECKS)
+
+    # Again, with what a generated call needs to reach real data.
+    if "id" in case.path_parameters:
+        case.path_parameters["id"] = memory_id
+    if isinstance(case.body, dict):
+        is_batch = case.path.endswith("/batch/")
+        case.body |= (
+            {"memories": [{"memory_id": memory_id, "text": "x"}]} if is_batch else {"user_id": "ilse"}
+        )
+    case.call_and_validate(headers=headers, checks=CHECKS)

@@ -37,6 +37,9 @@ MARKDOWN_STARTS = ("|", "# ", "##", "- ", "* ")
 NO_TEXT_COLUMN = f"The table needs a header row with a column named one of: {', '.join(rows.TEXT_FIELDS)}."
 # Apostrophes already in front count too, so that taking one off always undoes the guard.
 FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+# A spreadsheet that expects another separator ignores our quotes, and starts a cell after each of these.
+_CELL_START = r"(?<=[;|\t\r\n])"
+_INNER_FORMULA = r"(?=(?:['\"]|[^\S\t\r\n])*+[=+\-@＝＋－＠])"
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,15 @@ class Header:
 
 def guard_formula(cell: str) -> str:
     """A leading apostrophe makes a spreadsheet show a cell instead of running it."""
+    cell = re.sub(_CELL_START + _INNER_FORMULA, "'", cell)
     return f"'{cell}" if FORMULA.match(cell) else cell
 
 
-def _unguard_formula(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+def _unguard_formula(cell: str, header: Header) -> str:
+    cell = cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+    # Only a file with all of our columns has guards inside its cells. The first release wrote fewer.
+    is_ours = "'" in cell and header.known.issuperset(map(plain, EXPORT_COLUMNS))
+    return re.sub(f"{_CELL_START}'{_INNER_FORMULA}", "", cell) if is_ours else cell
 
 
 def find_header(text: str, *, named_as_table: bool) -> Header | None:
@@ -143,7 +150,7 @@ def _read_row(cells: list[str], header: Header, place: Place) -> Record:
     if plain(cells[0]) in ("total", "totals") and not any(map(str.isalpha, "".join(cells[1:]))):
         return Skipped(place.where, "It is a row of totals.")
     fields = {
-        column: _unguard_formula(cell if header.is_export or column in TEXT_COLUMNS else cell.strip())
+        column: _unguard_formula(cell if header.is_export or column in TEXT_COLUMNS else cell.strip(), header)
         for column, cell in zip(header.columns, cells, strict=False)
     }
     return attempt(read_fact, fields, place)

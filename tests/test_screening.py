@@ -88,6 +88,27 @@ LABELLED = [
     ("redis://:{}@localhost:6379", "p@ss22"),
     ("Authorization: Bearer {}", noise(30)),
     ("Authorization: Basic {}", noise(22) + "=="),
+    ("My bank login is ilse / {}.", "plum-Kettle-58"),
+    ("DB_PASSWORD={}", "summer.time"),
+    ("DB_PASSWORD={}", "Xk(92!a"),
+    ("password: {}", "BlueOtter"),
+    ("password=SecretStr('{}')", "otter22"),
+    ("password = {}", "blue_otter22"),
+    ("token: {}", "aB3xKq9ZmPw7LtRv2Yh"),
+    ("My card is {}, expiry 09/29.", "4111 1111 1111 1111"),
+    ("Charge {} 09/29 please", "5555-5555-5555-4444"),
+    ("Amex {}", "3782 822463 10005"),
+    ("我的卡号是{}。", "4111111111111111"),
+    ("My social security number is {}.", "536-90-4399"),
+    ("It is {}", "536-90-4399"),
+    ("SSN: {}", "536904399"),
+    ("Mi DNI es {}", "54362315K"),
+    ("Meu CPF é {}", "390.533.447-05"),
+    ("身份证{}", "360426199101010071"),
+    ("codice fiscale {}", "RCCMNL83S18D969H"),
+    ("Mijn BSN is {}.", "111222333"),
+    ("Aadhaar {}", "2341 2341 2346"),
+    ("NI number {}", "JG 10 37 59 A"),
     ("curl -s -u ilse:{} https://example.com", "swordfish"),
 ]
 
@@ -132,6 +153,20 @@ ORDINARY = [
     f"The fix is in commit {noise(40, '0123456789abcdef')}",
     "The tenant id is 3f2b8c1e-7a4d-4e0b-9c55-0d1e2f3a4b5c",
     pem("PUBLIC KEY"),
+    "password: SecretStr",
+    "def change(user: bytes, passwd: bytes, pin: Code | None = None):",
+    "const token = response2.data",
+    "const password = req.body.pw;",
+    'password = models.CharField(_("password"), max_length=128)',
+    "connect(password=db_pw, token=oauth2_value)",
+    '"s3_key":"reports/2024/a1b2c3d4e5f6a7b8.pdf"',
+    {"s3_key": "uploads/a1b2c3d4e5f6a7b8c9d0", "order_id": 4111111111111111},
+    "The login page is /accounts/login2fa",
+    "Order 4111 1111 1111 1112 has shipped",
+    "x = 0.4111111111111111",
+    "It ran at 1718000000000007, call 415-555-0132 or 000-12-3456",
+    "Invoice 536904399",
+    "My card ends in 1111",
     {"token": 800, "pin": True, "key": "home_city", "password": "", "next_page_token": noise(24)},
     {"password": {"type": "string", "description": "The account's password"}},
 ]
@@ -167,6 +202,11 @@ def test_secrets_are_found_in_fields_nested_values_and_keys():
         4,
     )
     assert data["card_pin"] == 4821
+
+
+def test_a_fields_name_gives_a_number_away():
+    data = {"ssn": 536904399, "card_number": 4111111111111111, "invoice": 536904399}
+    assert mask_secrets(data) == ({"ssn": MASK, "card_number": MASK, "invoice": 536904399}, 2)
 
 
 def test_a_secret_that_two_rules_find_counts_once():

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memories.screening.labels import after_labels, before_labels, field_kind, is_literal_secret
+from memories.screening.labels import after_labels, before_labels, field_kind, is_literal_secret, logins
+from memories.screening.numbers import in_field, numbers
 from memories.screening.secret import Secret
 from memories.screening.shapes import carried, shaped
 
@@ -15,13 +16,13 @@ MASK = "[masked]"
 # Text with none of these cannot match a carrier or a label, and most text has none.
 _HINT = re.compile(
     r"pass|pw|pin|cv[vc]|co(?:de|mbination|ntraseña)|token|secret|credential|key|phrase|://|bearer"
-    r"|authorization|sessionid|curl |wachtwoord|senha|пароль|密[码碼]|パスワード|비밀번호"
+    r"|login|authorization|sessionid|curl |wachtwoord|senha|пароль|密[码碼]|パスワード|비밀번호"
 )
 
 
 def find_secret(value: object) -> str | None:
     """The kind of the first credential in a string, or anywhere in JSON-like data."""
-    return next(_kinds(value, None), None)
+    return next(_kinds(value, ""), None)
 
 
 def labelled(text: str, key: str | None) -> str:
@@ -32,14 +33,14 @@ def labelled(text: str, key: str | None) -> str:
 def mask_secrets(value: Any) -> tuple[Any, int]:
     """A copy of `value` with each credential replaced by `MASK`, and how many there were."""
     found: list[Secret] = []
-    return _masked(value, None, found), len(found)
+    return _masked(value, "", found), len(found)
 
 
-def _kinds(value: object, field: str | None) -> Iterator[str]:
+def _kinds(value: object, field: str) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _kinds(key, None)
-            yield from _kinds(item, field_kind(key))
+            yield from _kinds(key, "")
+            yield from _kinds(item, str(key))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _kinds(item, field)
@@ -47,14 +48,14 @@ def _kinds(value: object, field: str | None) -> Iterator[str]:
         yield from (secret.kind for secret in _in_scalar(value, field))
 
 
-def _masked(value: Any, field: str | None, found: list[Secret]) -> Any:
+def _masked(value: Any, field: str, found: list[Secret]) -> Any:
     if isinstance(value, dict):
         copy = {}
         for position, (key, item) in enumerate(value.items()):
-            name = _masked(key, None, found)
+            name = _masked(key, "", found)
             if name != key and (name in copy or name in value):
                 name = f"{name} {position}"
-            copy[name] = _masked(item, field_kind(key), found)
+            copy[name] = _masked(item, str(key), found)
         return copy
     if isinstance(value, list | tuple):
         return type(value)(_masked(item, field, found) for item in value)
@@ -67,12 +68,17 @@ def _masked(value: Any, field: str | None, found: list[Secret]) -> Any:
     return "".join(pieces) + str(value)[done:] if pieces else value
 
 
-def _in_scalar(value: object, field: str | None) -> list[Secret]:
-    if field and type(value) in (str, int) and is_literal_secret(str(value), field):
-        return [Secret(0, len(str(value)), field)]
+def _in_scalar(value: object, field: str) -> list[Secret]:
+    if field and type(value) in (str, int) and (kind := _named_by(field, str(value))):
+        return [Secret(0, len(str(value)), kind)]
     if not isinstance(value, str):
         return []
-    found = list(shaped(value))
+    found = [*shaped(value), *numbers(value)]
     if _HINT.search(value.lower()):
-        found += [*carried(value), *after_labels(value), *before_labels(value)]
+        found += [*carried(value), *after_labels(value), *before_labels(value), *logins(value)]
     return sorted(found, key=lambda secret: secret.start)
+
+
+def _named_by(field: str, value: str) -> str | None:
+    kind = field_kind(field)
+    return kind if kind and is_literal_secret(value, kind) else in_field(field, value)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memories.screening.code import is_code
 from memories.screening.secret import KEY, PASSWORD, PIN, TOKEN, Secret, is_placeholder
 
 SEED_PHRASE_LENGTHS = (12, 24)
@@ -31,7 +32,7 @@ _LINK = (
     r"|(?: (?:changed|reset|set))? to(?= )|(?= ))"
 )
 _LABELLED = re.compile(rf"{_LABEL}{_LINK}\s{{0,8}}+(?=\S)", re.I)
-_VALUE = re.compile(rf"{_QUOTED}|[^\s\"`，。]{{1,4096}}")
+_VALUE = re.compile(rf"(?:Secret(?:Str|Bytes)\()?[bf]?{_QUOTED}|[^\s\"`，。]{{1,4096}}")
 _LABEL_AFTER = re.compile(
     rf" (?:is|as) (?:my|our|the|his|her|their)(?: [\w'-]{{1,20}}){{0,3}} {_LABEL}", re.I
 )
@@ -59,6 +60,8 @@ _DIGITS = re.compile(r"\d(?:[ -]?\d){3,11}(?![\w-])(?! (?:char|digit|bit|byte|ti
 _UNUSUAL = re.compile(r"\d|[a-z][A-Z]|[!@#$%^&*+=_]")
 _MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[!-~]{6,}")
 _RANDOM_RUN = re.compile(r"(?=[^\s_/:.-]{0,40}\d)[^\s_/:.-]{8}|[A-Za-z0-9+/]{16}")
+_FILE = re.compile(r"[a-z_-]{3,40}[/:][\w./:-]{1,500}|[\w.-]{1,200}\.[a-z][a-z\d]{1,4}")
+_LOGIN = re.compile(r"login\b[^\n/]{1,60}?[\w.@+-] / (?P<password>[^\s/]{6,100}?)[.,;]?(?!\S)", re.I)
 
 
 def field_kind(key: object) -> str | None:
@@ -92,6 +95,8 @@ def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple
     word = _END_OF_WORD.split(value[0])[0].rstrip(".,;:?)}'\\")
     if is_placeholder(value[0]) or is_placeholder(word):
         return None
+    if label["assigned"] and is_code(text, start, label["assigned"], kind):
+        return None
     if kind in (PASSWORD, PIN) and (digits := _DIGITS.match(text, start)):
         return start, max(digits.end(), start + len(word))
     linked = bool(label["assigned"] or label["stated"])
@@ -99,7 +104,8 @@ def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple
         is_secret = _looks_random(word) and (linked or len(word) >= 20)
     else:
         is_secret = _is_odd(word, kind) if linked else bool(_MIXED.fullmatch(word))
-    if is_secret:
+    # In an environment file, whatever follows is the value.
+    if is_secret or (kind == PASSWORD and label[0].isupper() and label[0][-1] == "=" and len(word) > 5):
         return start, start + len(word)
     # Plain words can be told from the rest of a sentence only in English.
     words = _PLAIN_WORDS.match(text, start) if kind == PASSWORD and linked and label[0].isascii() else None
@@ -118,6 +124,13 @@ def before_labels(text: str) -> Iterator[Secret]:
             yield Secret(end - len(word), end, kind)
 
 
+def logins(text: str) -> Iterator[Secret]:
+    """A name and a password with a slash between them. Without spaces around the slash, it is a path."""
+    for match in _LOGIN.finditer(text):
+        if _MIXED.fullmatch(word := match["password"]) and not is_placeholder(word):
+            yield Secret(*match.span("password"), PASSWORD)
+
+
 def _looks_random(word: str) -> bool:
     return word.isascii() and word.split() == [word] and not word.isdigit() and bool(_RANDOM_RUN.search(word))
 
@@ -127,7 +140,7 @@ def _is_odd(word: str, kind: str) -> bool:
     if kind == PASSWORD:
         return len(word) >= 4 and bool(_UNUSUAL.search(word.rstrip("!")))
     if kind == KEY:  # most keys name something, as an issue's or a file's does
-        return len(word) >= 20 and _looks_random(word)
+        return len(word) >= 20 and _looks_random(word) and not _FILE.fullmatch(word)
     return bool(_MIXED.fullmatch(word)) or _looks_random(word) or (word.isdigit() and len(word) >= 16)
 
 

@@ -7,7 +7,7 @@ PASSWORD, PIN, TOKEN, KEY = "password", "PIN", "token", "key"
 
 # What stands where a secret would: variables, code, paths, and names of password managers and algorithms.
 _PLACEHOLDER = re.compile(
-    r"\[masked\].*|\[\w+\]|<.*|\$[A-Z_]+|\$?\{.*|\$\(.*|%\(?\w+[%)]s?|[*x•._-]+|(?:[~.]/[\w./-]+|/[a-z._/-]+)|\w+://.*"
+    r"\[masked\].*|\[\w*\]+|pass|<.*|\$[A-Z_]+|\$?\{.*|\$\(.*|%\(?\w+[%)]s?|[*x•._-]+|(?:[~.]/[\w./-]+|/[a-z._/-]+)|\w+://.*"
     r"|[A-Za-z_.]+[(\[](?:\w*[)\]].*)?|(?:self|os|env|process|settings|config|request|args)\.[\w.]+"
     r"|(?i:(?:your|[a-z_-]{0,24}[_-])?(?:password|token|secret|api.?key|key)(?:[_-]here)?)"
     r"|(?i:1password|keepass(?:xc)?|lastpass|bitwarden|argon2\w*|bcrypt|pbkdf2|sha-?\d+|base64|[2m]fa)"

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from memories.api.edge import Request, query_of, replies, reply
 from memories.errors import InvalidInput
-from memories.formats.reading import Document
+from memories.formats.document import Document
 from memories.services import transfer
 from memories.services.base.inputs import Phrase
 

@@ -22,6 +22,13 @@ WITH_DOTS = re.compile(r"\d\. ?\d\d?\. ?\d")
 AROUND_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|\([^()]*\)$")
 NO_YEAR = datetime(1, 1, 1)
 LONGEST_DATE = 100
+MONTH = rf"(?:{'|'.join(name for names in parser.parserinfo.MONTHS for name in names)})\b\.?"
+DAY = r"\d\d?(?:st|nd|rd|th)?"
+DATE_IN_A_TITLE = re.compile(
+    r"(?<![^\W_])(?:(?:19|20)\d\d(?:[-_./]\d\d?[-_./]\d\d?|[01]\d[0-3]\d)|\d\d?[./]\d\d?[./]\d{4}"
+    rf"|(?:{DAY}\.? )?{MONTH}(?: {DAY},?)? \d{{4}})(?!\d)",
+    re.IGNORECASE,
+)
 
 
 def parse_date(value: object, order: DateOrder | None, where: str) -> datetime:
@@ -39,6 +46,19 @@ def parse_date(value: object, order: DateOrder | None, where: str) -> datetime:
         )
     except ArithmeticError as error:
         raise ValueError("out of range") from error
+
+
+def date_in(title: str, order: DateOrder | None, where: str) -> tuple[datetime | None, str]:
+    """The day on which a heading or a file's name says that it was written, and its other words."""
+    for found in reversed([*DATE_IN_A_TITLE.finditer(title)]):
+        try:
+            day = parse_date(found[0].replace("_", "-"), order, where)
+        except ValueError:
+            continue
+        # A day that has begun nowhere on earth is a plan, and would outdate all that is said until then.
+        if day <= datetime.now(UTC) + timedelta(hours=14):
+            return day, title[: found.start()] + title[found.end() :]
+    return None, title
 
 
 def _from_unix_time(number: float) -> datetime:

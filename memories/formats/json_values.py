@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from memories.errors import InvalidInput
+from memories.errors import InvalidInput, LimitExceeded
 from memories.formats.lines import lines_of
-from memories.formats.records import Skipped
+from memories.formats.records import MAX_RECORDS, Skipped
 from memories.formats.rows import JSON_DECODER, Place
 
 # A few lines of title or comment may stand above the JSON. A code fence or a bullet would mean Markdown.
@@ -19,6 +20,30 @@ OBJECT_OR_ARRAY = r"""\{\s*+["'}]|\[\s*+(?:[{"']|\]\s*+\Z)"""
 JSON_START = re.compile(rf"{TITLE_LINES}\s*+(?P<value>{OBJECT_OR_ARRAY})")
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 LINES_SEARCHED = 20
+# Decoded, "{}," takes twenty times its size, so what is decoded at once is limited by its items.
+MAX_ITEMS = 2_000_000
+FIRST_WINDOW = 1_024
+TOO_MANY_ITEMS = f"A JSON object may hold {MAX_ITEMS:,} values. Split it, or write one record a line."
+TOO_MANY_RECORDS = f"An import may hold {MAX_RECORDS:,} records. Split the file."
+
+
+@dataclass(frozen=True)
+class LongArray:
+    """A file's outermost array, decoded an element at a time."""
+
+    text: str
+    start: int
+
+    def __iter__(self) -> Iterator[Any]:
+        position = self.start + 1
+        try:
+            while not self.text.startswith("]", position := _past_gap(self.text, position)):
+                value, position = _decode(self.text, position)
+                yield value
+            if _past_gap(self.text, position + 1) < len(self.text):
+                raise json.JSONDecodeError("More follows the array", self.text, position + 1)
+        except (ValueError, RecursionError) as error:
+            raise _not_json(error) from None
 
 
 def find_json(text: str) -> int | None:
@@ -29,27 +54,69 @@ def find_json(text: str) -> int | None:
 
 def read_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, Any]]:
     """Each value with its place. A damaged line comes back as a `Skipped`; a damaged document is an error."""
+    if text[start] == "[" and _items(text) > MAX_RECORDS:
+        # Counted before any becomes a record, so that a refusal takes no memory.
+        if sum(1 for _ in islice(LongArray(text, start), MAX_RECORDS + 1)) > MAX_RECORDS:
+            raise LimitExceeded(TOO_MANY_RECORDS)
+        yield place, LongArray(text, start)
+        return
     with suppress(ValueError, RecursionError):
-        value, end = JSON_DECODER.raw_decode(text, start)
-        if not text[end:].strip():
+        value, end = _decode(text, start)
+        if _past_gap(text, end) == len(text):
             yield place, value
             return
     if text[start] == "{" and _has_one_value_a_line(text, start):
+        check_line_count(text)
         yield from _line_values(text, start, place)
         return
     try:
         for number, value in enumerate(_values(text, start), 1):
             yield place.at(f"document {number}"), value
-    except json.JSONDecodeError as error:
-        position = f"line {error.lineno}, column {error.colno}"
-        raise InvalidInput(f"The file is not valid JSON at {position}: {_cause(error)}.") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"The file is not valid JSON: {_cause(error)}.") from None
+        raise _not_json(error) from None
+
+
+def check_line_count(text: str) -> None:
+    """Refuse a file with a record a line before any of it is parsed. One line may be a header."""
+    if max(text.count("\n"), text.count("\r")) > MAX_RECORDS + 1:
+        raise LimitExceeded(TOO_MANY_RECORDS)
+
+
+def _not_json(error: Exception) -> InvalidInput:
+    at = f" at line {error.lineno}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
+    return InvalidInput(f"The file is not valid JSON{at}: {_cause(error)}.")
+
+
+def _items(text: str) -> int:
+    """No fewer than the values that it holds."""
+    return text.count(",") + text.count("{") + text.count("[")
+
+
+def _past_gap(text: str, position: int) -> int:
+    gap = BETWEEN_VALUES.match(text, position)
+    return gap.end() if gap else position
+
+
+def _decode(text: str, start: int) -> tuple[Any, int]:
+    """The value at `start` and its end. It is looked for in ever larger windows, each counted first."""
+    size = FIRST_WINDOW
+    while True:
+        window = text[start : start + size]
+        if len(window) > MAX_ITEMS and _items(window) > MAX_ITEMS:
+            raise LimitExceeded(TOO_MANY_ITEMS)
+        try:
+            value, end = JSON_DECODER.raw_decode(window)
+            return value, start + end
+        except json.JSONDecodeError as error:
+            may_be_cut = error.msg.startswith("Unterminated") or error.pos > size - FIRST_WINDOW // 2
+            if start + size >= len(text) or not may_be_cut:
+                raise json.JSONDecodeError(error.msg, text, start + error.pos) from None
+        size *= 2
 
 
 def _values(text: str, position: int = 0) -> Iterator[Any]:
-    while (gap := BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
-        value, position = JSON_DECODER.raw_decode(text, gap.end())
+    while (position := _past_gap(text, position)) < len(text):
+        value, position = _decode(text, position)
         yield value
 
 

@@ -9,6 +9,7 @@ from memories.formats.records import (
     EXPORT_FORMAT,
     EXPORT_VERSION,
     Fact,
+    NextMessage,
     Notice,
     Record,
     Skipped,
@@ -96,7 +97,7 @@ def _conversation(row: Row) -> Transcript:
     )
 
 
-def _add_message(transcript: Transcript | None, value: dict[str, Any], place: Place) -> Iterator[Skipped]:
+def _add_message(transcript: Transcript | None, value: dict[str, Any], place: Place) -> Iterator[Record]:
     if transcript is None or (value.get("conversation_id"), value.get("user_id")) != (
         transcript.id,
         transcript.user_id,
@@ -111,4 +112,4 @@ def _add_message(transcript: Transcript | None, value: dict[str, Any], place: Pl
     except Unreadable as error:
         yield Skipped(place.where, str(error))
     else:
-        transcript.messages.append(value | checked)
+        yield NextMessage(value | checked)

@@ -1,10 +1,11 @@
 """The JSON of other memory products, each known by its shape."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from memories.formats import neurolink
+from memories.formats import chats, neurolink
+from memories.formats.json_values import LongArray
 from memories.formats.markdown import read_markdown
 from memories.formats.records import Fact, Notice, Record, Skipped, Unreadable
 from memories.formats.rows import TEXT_FIELDS, Place, Row, attempt, plain, read_fact
@@ -27,7 +28,7 @@ class JsonReader:
     def read(self, value: Any, place: Place, depth: int = 0) -> Iterator[Record]:
         if isinstance(value, Skipped):
             yield value
-        elif isinstance(value, list) and depth < DEEPEST_WRAPPING:
+        elif isinstance(value, list | LongArray) and depth < DEEPEST_WRAPPING:
             yield from self._each(value, place, "record", depth)
         elif isinstance(value, str) and depth:
             self.formats["JSON"] = None
@@ -38,7 +39,7 @@ class JsonReader:
             except Unreadable as error:
                 yield Skipped(place.where or "record 1", str(error))
 
-    def _each(self, values: list[Any], place: Place, noun: str, depth: int) -> Iterator[Record]:
+    def _each(self, values: Iterable[Any], place: Place, noun: str, depth: int) -> Iterator[Record]:
         for number, value in enumerate(values, 1):
             yield from self.read(value, place.at(f"{noun} {number}"), depth + 1)
 
@@ -55,6 +56,12 @@ class JsonReader:
 
 
 def _shape(row: Row) -> tuple[str, Read] | None:
+    if row.has("mapping") and row.has("current_node", "create_time"):
+        return "ChatGPT", _one(chats.read_chatgpt)
+    if row.has("chat_messages"):
+        return "Claude", _one(chats.read_claude)
+    if isinstance(row.get("chat", "history"), dict) and not row.has(*TEXT_FIELDS):
+        return "Open WebUI", _one(chats.read_open_webui)
     if row.has("memory"):
         return "Mem0", _one(mem0_fact)
     if row.has("content") and row.has("state"):
@@ -141,7 +148,7 @@ def _graph(row: Row) -> Iterator[Record]:
 
 
 def _observations(entity: Row) -> Iterator[Record]:
-    """An observation often has no subject, so its entity's name goes in front."""
+    """An observation often has no subject, so its entity's name is its lead-in."""
     name, observations = entity.string("name"), entity.array("observations")
     if not name or not observations:
         raise Unreadable(f"The entity has no {'observations' if name else 'name'}.")
@@ -151,7 +158,7 @@ def _observations(entity: Row) -> Iterator[Record]:
     for number, text in enumerate(observations, 1):
         where = entity.place.at(f"observation {number}").where
         if isinstance(text, str) and text.strip():
-            yield Fact(where, f"{name}: {text}", metadata=dict(metadata))
+            yield Fact(where, text, lead_in=name, metadata=dict(metadata), curated=True, is_note=True)
         else:
             yield Skipped(where, "It has no text.")
 
@@ -161,10 +168,21 @@ def _relation(row: Row) -> Fact:
     if not (subject and verb and target):
         raise Unreadable("A relation needs from, to and relationType.")
     text = f"{subject} {verb.replace('_', ' ')} {target}"
-    return Fact(row.place.where, text, metadata={"entity": subject, "derived": True})
+    return Fact(
+        row.place.where, text, metadata={"entity": subject, "derived": True}, curated=True, is_note=True
+    )
 
 
 def _claude(account: Row) -> Iterator[Record]:
+    for record in _claude_notes(account):
+        if isinstance(record, Fact):
+            record.account = account.string("account_uuid")
+            # Claude writes its summaries by itself. Only its files are memory files like any other.
+            record.curated = "path" in record.metadata
+        yield record
+
+
+def _claude_notes(account: Row) -> Iterator[Record]:
     place = account.place
     yield from read_markdown(account.string("conversations_memory") or "", place.at("conversations_memory"))
     for number, (project, prose) in enumerate(account.mapping("project_memories").items(), 1):

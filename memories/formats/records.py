@@ -7,6 +7,7 @@ from typing import Any
 EXPORT_FORMAT = "jevmemory"
 EXPORT_VERSION = 2
 STATUSES = ("active", "evicted", "rejected")
+MAX_RECORDS = 1_000_000
 KINDS = ("fact", "rule", "safety", "event")
 
 
@@ -44,6 +45,11 @@ class Fact:
     reviews: tuple[Any, ...] = ()
     # It comes from our own export: the gates have ruled on it, and their verdicts came with it.
     judged: bool = False
+    # A person chose to keep it, where another product would have filled its store by itself.
+    curated: bool = False
+    # It stands in a document. Unlike a later row of a table, a later note corrects nothing.
+    is_note: bool = False
+    account: str | None = None  # in the product that it comes from
 
 
 @dataclass(slots=True)
@@ -64,6 +70,23 @@ class Transcript:
     created_at: datetime | None = None
     updated_at: datetime | None = None
     messages: list[dict[str, Any]] = field(default_factory=list)
+    capture: bool = False  # facts are still to be taken from it
+    account: str | None = None  # in the product that it comes from
+
+
+@dataclass(frozen=True, slots=True)
+class NextMessage:
+    """Of the transcript that came last, in a format that has a line for each message."""
+
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class PassedOver:
+    """A file or folder that was not read."""
+
+    name: str
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,4 +102,4 @@ class Notice:
     message: str
 
 
-Record = Fact | Transcript | Skipped | Notice
+Record = Fact | Transcript | NextMessage | Skipped | PassedOver | Notice

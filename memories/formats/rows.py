@@ -24,7 +24,10 @@ CREATED_FIELDS = ("created_at", "created")
 OCCURRED_FIELDS = ("occurred_at", "date", "timestamp")
 EXPIRY_FIELDS = ("expires_at", "expires")
 
-FLAGS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+# Spreadsheets save their two truth values in the language that they run in.
+TRUE = "true yes y x 1 wahr vrai verdadero verdadeiro vero waar sant sand sann tosi prawda pravda igaz истина"
+FALSE = "false no n 0 falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis ложь"
+FLAGS = dict.fromkeys(TRUE.split(), True) | dict.fromkeys(FALSE.split(), False)
 NOTHING = re.compile(r"[-–—]?|#?n/?a|nan|nat|none|null|never|unknown", re.IGNORECASE)
 # OpenMemory's paused and archived memories stay out of use here, and restorable.
 STATUS_NAMES = {status: status for status in STATUSES} | {"paused": "evicted", "archived": "evicted"}
@@ -181,8 +184,13 @@ def read_fact(row: Row) -> Fact:
     )
 
 
+def state_is_status(row: Row) -> bool:
+    """OpenMemory's `state` is a status. A spreadsheet's is as likely Wisconsin."""
+    return plain(str(row.get("state") or "active")) in (*STATUS_NAMES, "deleted")
+
+
 def _status(row: Row) -> str:
-    name = plain(row.string("status", "state") or "active")
+    name = plain(row.string("status") or (row.string("state") if state_is_status(row) else "") or "active")
     if name == "deleted":
         raise Unreadable("It was deleted in the product it comes from.")
     if name not in STATUS_NAMES:

@@ -10,8 +10,8 @@ from itertools import islice
 from memories.errors import InvalidInput
 from memories.formats import rows
 from memories.formats.lines import lines_of
-from memories.formats.records import Notice, Record, Skipped
-from memories.formats.rows import Place, attempt, plain, read_fact
+from memories.formats.records import Fact, Notice, Record, Skipped
+from memories.formats.rows import Place, Row, attempt, plain, read_fact
 
 SEPARATORS = ",;\t|"
 LINES_SEARCHED = 30
@@ -153,4 +153,12 @@ def _read_row(cells: list[str], header: Header, place: Place) -> Record:
         column: _unguard_formula(cell if header.is_export or column in TEXT_COLUMNS else cell.strip(), header)
         for column, cell in zip(header.columns, cells, strict=False)
     }
-    return attempt(read_fact, fields, place)
+    return attempt(_fact, fields, place)
+
+
+def _fact(row: Row) -> Fact:
+    fact = read_fact(row)
+    fact.curated = True
+    if not rows.state_is_status(row):
+        fact.metadata = {"state": row.get("state")} | fact.metadata
+    return fact

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import json
+import tracemalloc
 import zipfile
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memories.errors import InvalidInput, JevMemoryError, LimitExceeded
-from memories.formats import archives, reading
+from memories.formats import archives, document, json_values
 from memories.formats.reading import read
 from tests.transfer.samples import FIXTURES, sample, zipped
 
@@ -108,6 +109,45 @@ def test_compression_that_cannot_be_limited_is_refused():
 
 
 def test_the_record_limit(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_RECORDS", 10)
+    monkeypatch.setattr(document, "MAX_RECORDS", 10)
     with pytest.raises(LimitExceeded, match="10 records"):
         read(b'{"text": "Tea"}\n' * 11)
+
+
+@pytest.mark.parametrize(
+    ("head", "piece", "times", "tail"),
+    [
+        (b'{"text": "Tea", "metadata": {"a": [', b"{},", 20_000_000, b"{}]}}"),
+        (b'[{"text": "Tea", "metadata": {"a": [', b"{},", 20_000_000, b"{}]}}]"),
+        (b"", b'{"text": "Tea"}\n', 3_000_000, b""),
+        (b"text\n", b"Tea\n", 3_000_000, b""),
+    ],
+    ids=["one record", "in an array", "lines", "rows"],
+)
+def test_a_small_archive_is_refused_before_it_takes_gigabytes(head, piece, times, tail):
+    packed = gzip.compress(head + piece * times + tail, 1)
+    tracemalloc.start()
+    try:
+        with pytest.raises(LimitExceeded):
+            read(packed)
+        assert tracemalloc.get_traced_memory()[1] < 250e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_values_are_counted_across_records(monkeypatch):
+    monkeypatch.setattr(document, "MAX_NESTED_VALUES", 100)
+    with pytest.raises(LimitExceeded, match="100 values"):
+        read(b'{"text": "Tea", "metadata": {"a": [{}, {}, {}]}}\n' * 26)
+
+
+def test_a_long_array_is_read_an_element_at_a_time(monkeypatch):
+    monkeypatch.setattr(json_values, "MAX_RECORDS", 10)
+    rows = [{"text": "Tea, " * 500 + str(number)} for number in range(11)]
+    assert [fact.text for fact in read(json.dumps(rows[:10]).encode()).facts] == [
+        r["text"] for r in rows[:10]
+    ]
+    with pytest.raises(LimitExceeded, match="records"):
+        read(json.dumps(rows).encode())
+    with pytest.raises(InvalidInput, match="not valid JSON"):
+        read(json.dumps(rows[:10]).encode()[:-1])

@@ -10,9 +10,16 @@ from memories.errors import InvalidInput
 from memories.formats.reading import read
 from tests.transfer.samples import sample, zipped
 
+LONG = "Works as a restorer of globes and star charts for the museum of the city"
+
 
 def texts(data):
     return [fact.text for fact in read(data.encode() if isinstance(data, str) else data).facts]
+
+
+def led(data, name=""):
+    facts = read(data.encode() if isinstance(data, str) else data, name).facts
+    return [(fact.lead_in, fact.text) for fact in facts]
 
 
 def reasons(document):
@@ -71,10 +78,10 @@ def test_openmemory_zip_is_read_once_with_its_readable_owner():
 
 def test_mcp_observations_keep_their_entity_and_relations_are_marked():
     document = read(sample("mcp-memory.jsonl"))
-    assert [fact.text for fact in document.facts] == [
-        "Noor_Haddad: Speaks Dutch",
-        "Ilse: Speaks Dutch",
-        "Noor_Haddad works at Saltmarsh",
+    assert led(sample("mcp-memory.jsonl")) == [
+        ("Noor_Haddad", "Speaks Dutch"),
+        ("Ilse", "Speaks Dutch"),
+        (None, "Noor_Haddad works at Saltmarsh"),
     ]
     assert [fact.metadata.get("derived") for fact in document.facts] == [None, None, True]
     assert reasons(document) == [("line 3", "The entity has no observations.")]
@@ -127,11 +134,14 @@ def test_claude_export_alone_bare_and_in_its_zip():
 
 def test_markdown_keeps_the_context_that_a_line_needs():
     document = read(sample("conventions.md"))
-    assert [fact.text for fact in document.facts] == [
-        "Tag releases from `main`, never from a feature branch.",
-        "Never do these on a Friday: run migrations",
-        "Avoid: global state",
-        "The café's menu service is written in Go and is deployed with Nomad to two regions.",
+    assert led(sample("conventions.md")) == [
+        ("Conventions > Releases", "Tag releases from `main`, never from a feature branch."),
+        ("Conventions > Releases > Never do these on a Friday:", "run migrations"),
+        ("Conventions > Avoid", "global state"),
+        (
+            "Conventions > Style",
+            "The café's menu service is written in Go and is deployed with Nomad to two regions.",
+        ),
     ]
     assert document.facts[0].metadata == {"headings": ["Conventions", "Releases"]}
     assert [row.where for row in document.unreadable] == ["line 9", "line 11"]
@@ -147,8 +157,11 @@ def test_markdown_keeps_the_context_that_a_line_needs():
         ("likes tea\nlives in ghent", ["likes tea", "lives in ghent"]),
         ("• Likes tea\n• Lives in Ghent", ["Likes tea", "Lives in Ghent"]),
         ("Here are your memories:\n- Likes tea", ["Likes tea"]),
-        ("Before a release:\n- tag it\n- test it", ["Before a release: tag it", "Before a release: test it"]),
-        ("- Uses Go\n  - version 1.24\n- Uses vim", ["Uses Go", "Uses Go: version 1.24", "Uses vim"]),
+        (
+            f"{LONG}\n{LONG} too\nIs allergic to penicillin.",
+            [LONG, f"{LONG} too", "Is allergic to penicillin."],
+        ),
+        ("Likes tea\nand cake.\n§\nUses vim:\n- daily\n §\n", ["Likes tea\nand cake.", "Uses vim:\n- daily"]),
         ("[Work] Uses Go\n[12 Jan 2026]: Uses vim", ["[Work] Uses Go", "Uses vim"]),
         ("Likes tea\nLives in Ghent\n---\nUses vim", ["Likes tea", "Lives in Ghent", "Uses vim"]),
         ("- Logs go to stdout\n```\n[2026-01-12] Server started\n```", ["Logs go to stdout"]),
@@ -160,6 +173,56 @@ def test_markdown_keeps_the_context_that_a_line_needs():
 )
 def test_lists_as_people_type_them(text, expected):
     assert texts(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("## Marit\n- Lives in Tromsø\n## Osei\n- Cooks", [("Marit", "Lives in Tromsø"), ("Osei", "Cooks")]),
+        ("# MEMORY.md\n## Meine Schwester\n- Isst kein Ei", [("Meine Schwester", "Isst kein Ei")]),
+        ("# 2025-02-03\n- Moved", [(None, "Moved")]),
+        ("Before a release:\n- tag it\n\nUses vim", [("Before a release:", "tag it"), (None, "Uses vim")]),
+        ("- Uses Go\n  - 1.24\n- Uses vim", [(None, "Uses Go"), ("Uses Go", "1.24"), (None, "Uses vim")]),
+        (
+            "## Team\nWho is where\n| Name | City |\n|:--|--:|\n| Marit | Tromsø |\n| | |\nOsei | Accra",
+            [
+                ("Team", "Who is where"),
+                ("Team > | Name | City |", "| Marit | Tromsø |"),
+                ("Team > | Name | City |", "Osei | Accra"),
+            ],
+        ),
+        ("---\ntitle: Marit\ntags: [a, b]\n---\n- Cooks", [("Marit", "Cooks")]),
+    ],
+)
+def test_what_stands_above_a_line_is_its_lead_in(text, expected):
+    assert led(text) == expected
+
+
+def test_a_line_below_very_long_parents_is_kept():
+    text = "".join(f"{'  ' * depth}- {str(depth) * 1_500}\n" for depth in range(4)) + "        - Cooks"
+    assert led(text)[-1] == ("3" * 1_000, "Cooks")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "day"),
+    [
+        ("2025-02-03.md", "- Moved", "2025-02-03"),
+        ("notes_2025_02_03.csv", "text\nMoved", "2025-02-03"),
+        ("2024-01-01.md", "# 2025-02-03\n## House\n- Moved", "2025-02-03"),
+        ("", "## Moving house (2025-02-03)\n- Moved", "2025-02-03"),
+        ("", "## Monday, February 3rd, 2025\n- Moved", "2025-02-03"),
+        ("", "## 03.02.2025\n- Moved", "2025-02-03"),
+        ("", "---\ndate: 2025-02-03\n---\nMoved", "2025-02-03"),
+        ("", "- **2025-02-03:** Moved", "2025-02-03"),
+        ("", "- 2025-02-03\n  - Moved", "2025-02-03"),
+        ("", "## 2025-02-03\n- Left\n## House\n- Moved", None),
+        ("", "## Trip (2099-02-03)\n- Moved", None),
+        ("", "## Release 1.2.3, market 2025\n- Moved", None),
+    ],
+)
+def test_a_date_in_a_name_or_a_heading_dates_the_facts(name, text, day):
+    moment = read(text.encode(), name).facts[-1].occurred_at
+    assert (moment and str(moment.date())) == day
 
 
 def test_a_topic_file_is_one_fact():
@@ -195,7 +258,7 @@ def test_neurolink_tool_calls_are_linked_to_their_results():
         (b"{'results': [{'memory': 'One'}]}", "double quotes"),
         (b"text,user_id,Text\nOne,ilse,Two\n", "Two columns are named text"),
         (b"user_id,pinned\nilse,true\n", "a column named"),
-        ("- Café".encode("cp1252"), "Save it as UTF-8"),
+        ("Живёт в Москве и любит чай".encode("cp1251"), "Save it as UTF-8"),
         ("- Tea".encode("utf-16-le"), "Save it as UTF-8"),
         (b"PK\x03\x04 torn", "damaged"),
         (zipped({"xl/workbook.xml": "<x/>"}), "Save a spreadsheet as CSV"),

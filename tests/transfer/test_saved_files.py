@@ -6,10 +6,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memories.errors import InvalidInput
 from memories.formats.cases import EvictCase, WriteCase, read_cases
-from memories.formats.reading import read
+from memories.formats.reading import read, text_of
 from tests.transfer.samples import FIXTURES, sample
 
 TABLE = sample("facts.csv").decode()
@@ -51,6 +53,7 @@ def test_line_ends_marks_and_blank_lines_change_nothing(name):
         f"Text ,User ID ,PINNED,Tags,Created At\n{BODY}",
         f"{HEADER}\n\n,,,,\n{BODY},,,,\nTotal,,,,\n",
         TABLE.replace("\n", ",\n"),
+        TABLE.replace("true", "WAHR").replace("false", "FALSCH"),
         TABLE.replace("true", "TRUE").replace("false", " No "),
         TABLE.replace("2026-03-14", "14/03/2026").replace("2026-01-25", "1/25/2026"),
         TABLE.replace("2026-03-14", "14.03.2026").replace("2026-01-25", "25 Jan 2026"),
@@ -60,6 +63,26 @@ def test_line_ends_marks_and_blank_lines_change_nothing(name):
 )
 def test_tables(variant):
     assert content(variant) == content(TABLE)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_excels_encodings(encoding):
+    table = TABLE.replace("her sister", "her sister’s €5")
+    assert read(table.encode(encoding)).facts == read(table.encode()).facts
+
+
+@given(
+    st.text(
+        st.sampled_from("a§é→,\n") | st.characters(exclude_categories=["Cs"], exclude_characters="\ufeff`")
+    )
+)
+def test_any_utf_8_is_read_as_utf_8(text):
+    assert text_of(f"-{text}".encode()) == f"-{text}"
+
+
+def test_a_state_is_a_status_only_if_it_names_one():
+    facts = content("text,state\nLikes tea,WI\nUses vim,archived\n")
+    assert [(fact.status, fact.metadata) for fact in facts] == [("active", {"state": "WI"}), ("evicted", {})]
 
 
 def test_json_keys_in_another_case_below_a_comment():

@@ -9,7 +9,7 @@ from django.core.management.base import CommandParser
 
 from memories.errors import InvalidInput
 from memories.formats.dates import DateOrder
-from memories.formats.reading import Document
+from memories.formats.document import Document
 from memories.management import base
 from memories.services import transfer
 

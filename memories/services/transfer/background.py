@@ -16,7 +16,7 @@ from django.utils import timezone
 from pydantic import TypeAdapter
 
 from memories.errors import Conflict, JevMemoryError, NotFound, RateLimited
-from memories.formats.reading import Document
+from memories.formats.document import Document
 from memories.models import Job
 from memories.models.fields import digest, ordered_uuid
 from memories.services.base.access import Access

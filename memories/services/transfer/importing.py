@@ -1,5 +1,6 @@
 """Importing: read the whole file, then write it batch by batch."""
 
+import io
 import re
 from itertools import chain
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import IO
 from memories.errors import InvalidInput, JevMemoryError, LimitExceeded
 from memories.formats import archives, reading
 from memories.formats.dates import DateOrder
-from memories.formats.reading import Document
+from memories.formats.document import Document
 from memories.formats.records import Fact
 from memories.screening import find_secret
 from memories.services.base.access import Access
@@ -28,18 +29,18 @@ def check_size(size: int) -> None:
 
 
 def read_file(stream: IO[bytes], name: str, options: ImportOptions, *, declared_size: int = 0) -> Document:
-    data = archives.read_limited(stream)
-    if len(data) < declared_size:
-        raise InvalidInput("The upload was cut off.")
-    return reading.read(data, name, options.date_order)
+    """A stream that can seek is read in place, so a ZIP's pictures count against no limit."""
+    if not (isinstance(stream, io.IOBase) and stream.seekable() and stream.tell() == 0):
+        data = archives.read_limited(stream)
+        if len(data) < declared_size:
+            raise InvalidInput("The upload was cut off.")
+        stream = io.BytesIO(data)
+    return reading.read_files(archives.files_in(stream), name, options.date_order)
 
 
 def read_folder(folder: Path, options: ImportOptions) -> Document:
-    """The Markdown files in a folder, such as Claude Code's memory."""
-    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".md" and path.is_file())
-    check_size(sum(path.stat().st_size for path in paths))
-    files = ((path.name, path.read_bytes()) for path in paths)
-    return reading.read_files(files, folder.resolve().name, options.date_order)
+    """Markdown files, transcripts and products' exports, at any depth."""
+    return reading.read_files(archives.files_under(folder), folder.resolve().name, options.date_order)
 
 
 def read_mem0(user_id: str | None) -> Document:

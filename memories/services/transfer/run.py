@@ -9,7 +9,7 @@ from pydantic import Field
 
 from memories.errors import Forbidden, InvalidInput
 from memories.formats.dates import DateOrder
-from memories.formats.reading import Document
+from memories.formats.document import Document
 from memories.formats.records import Fact, Transcript
 from memories.models import Owner
 from memories.models.chunks import in_chunks

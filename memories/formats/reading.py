@@ -135,7 +135,8 @@ def _names_a_table(name: str) -> bool:
 def _read_json(document: Document, values: Iterator[tuple[Place, Any]], file: Place) -> None:
     first = next(values)
     place, value = first
-    if isinstance(value, list) and value and native.is_header(value[0]):
+    opening = value[0] if isinstance(value, list) and value else None
+    if native.is_header(opening) or claude_code.opens_transcript(opening, place):
         numbered = ((place.at(f"record {number}"), item) for number, item in enumerate(value, 1))
         _read_json(document, numbered, file)
     elif native.is_header(value):

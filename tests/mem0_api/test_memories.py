@@ -26,6 +26,21 @@ def test_add_captures_facts_with_the_callers_ids_time_and_expiry(mem0, agent):
     assert mem0.add("I am allergic to peanuts.", **options) == []
 
 
+def test_a_chat_that_is_sent_again_whole_does_not_undo_a_later_one(mem0, agent):
+    def send(*said):
+        messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(said)]
+        ok(mem0.post("/v3/memories/add/", json={"messages": messages, **ILSE}))
+
+    send("Hello!", "Hi.")
+    send("I live in Leeds.", "Noted.")
+    send("I moved to Manchester.", "Noted.")
+    send("I live in Leeds.", "Noted.", "What is a prime number?", "It has two divisors.")
+
+    [home] = texts(mem0.listed(ILSE))
+    assert "Manchester" in home
+    assert ok(agent.get("/stats"))["total_messages"] == 8
+
+
 def test_without_infer_each_message_is_stored_as_it_is(mem0):
     messages = [
         {"role": "system", "content": "Be kind."},

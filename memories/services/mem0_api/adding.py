@@ -2,17 +2,21 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Literal
+from itertools import pairwise
+from typing import Literal
+
+from django.db.models import QuerySet
 
 from memories import limits
 from memories.errors import InvalidInput, LimitExceeded
+from memories.models.conversations import Message
 from memories.models.fields import digest
 from memories.models.identity import scope_in
+from memories.search import content_text
 from memories.services.base.access import Access
-from memories.services.base.inputs import Candidate, Patch
+from memories.services.base.inputs import Candidate, Metadata, Patch
 from memories.services.conversations.history.appending import PendingMessages
 from memories.services.conversations.inputs import Details, NewMessage
-from memories.services.conversations.messages.content import text_of
 from memories.services.gates.write import remember_many
 from memories.services.mem0_api.filters import equalities_in, parse
 from memories.services.mem0_api.inputs import AddRequest, Said
@@ -23,6 +27,10 @@ from memories.services.store.snapshot import Fact
 
 # The messages of each combination of ids are kept as one conversation, whose own id starts with this.
 CONVERSATION_PREFIX = "mem0-"
+MESSAGES_COMPARED = 2_000
+
+Spoken = list[tuple[Said, str]]  # each with its text
+Outcomes = list[tuple[Fact, bool]]  # each with whether it is new
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ def add(access: Access, request: AddRequest) -> list[Added]:
     spoken = [
         (said, text)
         for said in request.messages
-        if said.role in ("user", "assistant") and (text := text_of(said.content)).strip()
+        if said.role in ("user", "assistant") and (text := content_text(said.content)).strip()
     ]
     if not spoken:
         return []
@@ -80,12 +88,8 @@ def _entity_ids(request: AddRequest) -> dict[str, str]:
 
 
 def _store_whole(
-    access: Access,
-    request: AddRequest,
-    user_id: str,
-    metadata: dict[str, Any],
-    spoken: list[tuple[Said, str]],
-) -> list[tuple[Fact, bool]]:
+    access: Access, request: AddRequest, user_id: str, metadata: Metadata, spoken: Spoken
+) -> Outcomes:
     if any(len(text) > limits.FACT_CHARACTERS for _, text in spoken):
         raise LimitExceeded(f"Without infer, a message may be at most {limits.FACT_CHARACTERS:,} characters.")
     refuse_secrets([[text, said.name] for said, text in spoken])
@@ -107,23 +111,46 @@ def _store_whole(
 
 
 def _capture(
-    access: Access,
-    request: AddRequest,
-    user_id: str,
-    metadata: dict[str, Any],
-    spoken: list[tuple[Said, str]],
-) -> list[tuple[Fact, bool]]:
+    access: Access, request: AddRequest, user_id: str, metadata: Metadata, spoken: Spoken
+) -> Outcomes:
     ids, scope = scope_ids(metadata), scope_in(metadata)
     conversation_id = CONVERSATION_PREFIX + digest(json.dumps([ids, scope]))
     details = Details.parse(
         user_id=user_id, scope=scope or None, title="Added through Mem0's API", metadata=ids
     )
+    stored = Message.objects.filter(
+        conversation__owner=access.find_owner(user_id), conversation__public_id=conversation_id
+    )
+    known = _earlier_exchanges(stored, [(said.role, text) for said, text in spoken])
     messages = [
-        NewMessage.parse(role=said.role, content=text, name=said.name, timestamp=request.timestamp)
-        for said, text in spoken
+        NewMessage.parse(
+            id=known.get(at), role=said.role, content=text, name=said.name, timestamp=request.timestamp
+        )
+        for at, (said, text) in enumerate(spoken)
     ]
     pending = PendingMessages(access, conversation_id, details)
     pending.add(messages, capturing=True)
     pending.give_captured(metadata=metadata, expires_at=request.expiration_date)
     captured = pending.store().captured
     return [(each.memory, True) for each in captured if each.memory and each.outcome == "stored"]
+
+
+def _earlier_exchanges(stored: QuerySet[Message], sent: list[tuple[str, str]]) -> dict[int, str]:
+    """By their place in `sent`, the stored ids of the exchanges that lead up to its last user message.
+
+    Callers send a chat whole on every turn, and all of a user's chats share this one conversation. Read
+    again, an old "I live in Leeds" would evict what another chat has said since.
+    """
+    history = sent[: max((at for at, (role, _) in enumerate(sent) if role == "user"), default=0)]
+    if len(history) < 2:
+        return {}
+    rows = stored.order_by("-position").values_list("public_id", "role", "content")[:MESSAGES_COMPARED]
+    exchanges = {
+        (asked[1:], answer[1:]): (asked[0], answer[0])
+        for answer, asked in pairwise(row for row in rows if isinstance(row[2], str))
+        if (asked[1], answer[1]) == ("user", "assistant")
+    }
+    known: dict[int, str] = {}
+    for at, exchange in enumerate(pairwise(history)):
+        known.update(enumerate(exchanges.get(exchange, ()), at))
+    return known

@@ -48,7 +48,9 @@ def _of_type(access: Access, entity_type: EntityType) -> Iterator[KnownEntity]:
     times = {"first": Min("created_at"), "last": Max("updated_at")}
     # One that has only messages is listed too, because Mem0's `reset` deletes what this lists.
     added = access.visible(Conversation.objects.filter(public_id__startswith=CONVERSATION_PREFIX))
-    found = {row[0]: (0, *row[1:]) for row in added.values_list(name).annotate(**times).order_by()}
+    found: dict[str, Any] = {
+        row[0]: (0, *row[1:]) for row in added.values_list(name).annotate(**times).order_by()
+    }
     facts = access.memories().filter(edited_into=None).values_list(name)
     found |= {
         row[0]: row[1:] for row in facts.annotate(count=Count("id", filter=shown()), **times).order_by()

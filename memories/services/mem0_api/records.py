@@ -81,6 +81,7 @@ def _first_versions(ids: set[UUID]) -> FirstVersions:
 
 def _record(fact: Fact, firsts: FirstVersions, score: float | None) -> Record:
     ids = scope_ids(fact.metadata)
+    successor = fact.superseded_by
     said_at = min(fact.created_at, fact.occurred_at or fact.created_at)
     id_, created_at = firsts.get(fact.id, (fact.id, said_at))
     return Record(
@@ -97,6 +98,6 @@ def _record(fact: Fact, firsts: FirstVersions, score: float | None) -> Record:
         created_at=created_at,
         updated_at=fact.updated_at,
         expiration_date=last_day(fact.expires_at),
-        replaced_by=firsts[fact.superseded_by][0] if fact.superseded_by in firsts else fact.superseded_by,
+        replaced_by=firsts[successor][0] if successor and successor in firsts else successor,
         score=score,
     )

@@ -227,7 +227,7 @@ def test_a_mass_eviction_is_flagged_instead(jev, agent, stored, condemned, evict
 
 
 def test_no_gate_sends_a_secret_from_its_state(jev, agent):
-    state = {"turn": "Connect to the router", "router": {"password": "plum-Kettle-58"}}
+    state = {"turn": "I have a new router.", "router": {"password": "plum-Kettle-58"}}
 
     agent.remember(HOME, state=state)
     agent.select(state)

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import hf_hub_download
 
-from memories.encoder import DEFAULT_MODEL
 from tests.support.agent import ok, refusal
 from tests.support.background import run_due_jobs
+from tests.support.models import HUB_ENCODER
 from tests.support.server import Server, eventually
 from tests.support.storage import stored_anywhere
 
@@ -180,8 +180,8 @@ def test_another_embedding_model_reindexes_with_progress(tmp_path):
 
     folder = tmp_path / "other-model"
     folder.mkdir()
-    shutil.copy(try_to_load_from_cache(DEFAULT_MODEL, "tokenizer.json"), folder)
-    weights = Path(try_to_load_from_cache(DEFAULT_MODEL, "onnx/model_quantized.onnx")).read_bytes()
+    shutil.copy(hf_hub_download(HUB_ENCODER, "tokenizer.json"), folder)
+    weights = Path(hf_hub_download(HUB_ENCODER, "onnx/model_quantized.onnx")).read_bytes()
     (folder / "model.onnx").write_bytes(weights + ONNX_DOC_STRING)
     with Server(tmp_path / "home", env={"JEVMEMORY_EMBEDDING_MODEL": str(folder)}) as server:
         eventually(lambda: "2 of 2" in server.log)

@@ -1,11 +1,11 @@
-import copy
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memories.encoder import load_encoder
 from memories.judges.lessons import Lesson, Lessons
 from memories.services.base.runtime import get_encoder
+from tests.support.models import HUB_ENCODER
 
 THRESHOLD = 0.6
 PARKING = [
@@ -88,8 +88,7 @@ def test_corrections_in_another_language_do_not_refuse_the_whole_language():
 
 
 def test_corrections_work_with_another_embedding_model():
-    encoder = copy.copy(get_encoder())
-    encoder.fingerprint = "another"
+    encoder = load_encoder(HUB_ENCODER)
     lessons = Lessons(lessons_from(PARKING, False), encoder)
     assert lessons.adjust(NEW_PARKING, 0.99, THRESHOLD).score < THRESHOLD
     assert lessons.adjust("I am allergic to penicillin.", 0.99, THRESHOLD).score == 0.99

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from memories.judges.base import Pair
 from memories.judges.local import LocalJudge
-from memories.judges.local.classifier import WEIGHTS
+from memories.pieces import WEIGHTS
 
 EVICT = 0.6
 FLAG = 0.3
@@ -107,8 +107,12 @@ def test_one_changed_claim_of_many_only_flags(judge, old):
         ("I live in Leeds.", "Ich wohne nicht mehr in Leeds, sondern bin nach York gezogen."),
     ],
 )
-def test_other_languages_get_no_verdict(judge, old, new):
-    assert relate(judge, old, new, thorough=True) is None
+def test_a_change_in_another_language_is_noticed(judge, old, new):
+    assert relate(judge, old, new).supersedes >= EVICT
+
+
+def test_a_script_that_the_models_cannot_read_gets_no_verdict(judge):
+    assert relate(judge, "I live in Leeds.", "Δεν μένω πια στο Λιντς, μετακόμισα.", thorough=True) is None
 
 
 def test_a_verdict_depends_on_neither_its_batch_nor_other_threads(judge):
@@ -129,6 +133,6 @@ def test_ranking_is_the_index_s(judge):
 
 
 def test_shipped_weights_stay_small():
-    sizes = [path.stat().st_size for path in WEIGHTS.rglob("*") if path.is_file()]
-    assert sum(sizes) <= 100_000_000
+    sizes = [path.stat().st_size for path in WEIGHTS.iterdir()]
+    assert sum(sizes) <= 150_000_000
     assert max(sizes) < 50_000_000

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.encoder import Encoder
+from memories.encoder import load_encoder
 from memories.search import (
     MIN_SCORE,
     Entry,
@@ -16,9 +16,9 @@ from memories.search import (
     extract,
     split_sentences,
     state_text,
-    user_sentences,
 )
 from memories.search.dates import period
+from memories.search.state import spoken_turns
 
 DAY = 86_400
 NOW = datetime(2025, 6, 18, 12, tzinfo=UTC).timestamp()
@@ -45,7 +45,7 @@ QUESTION = "What snack should I eat?"
 
 @cache
 def encoder():
-    return Encoder()
+    return load_encoder()
 
 
 @cache
@@ -253,9 +253,14 @@ def test_only_the_users_words_count_as_theirs():
         {"type": "function_call_output", "output": "Sun."},
         {"type": "ai", "content": "To Rome?"},
     ]
+
+    def user_sentences(state):
+        turns = [turn for turn in spoken_turns(state) if turn.role == "user"]
+        return [sentence for turn in reversed(turns) for sentence in split_sentences(turn.text)]
+
     assert user_sentences(messages) == user_sentences({"messages": messages}) == ["Hi.", "I moved."]
     assert user_sentences("User: Hi.\nAssistant: To Rome?\nOr Bern?\nuser: No.") == ["Hi.", "No."]
-    assert user_sentences({"note": "I moved.", "more": ["To Bern."]}) == ["I moved.", "To Bern."]
+    assert user_sentences({"tool_output": "I moved.", "message": "To Bern."}) == ["To Bern."]
     assert state_text(messages) == "You live in Oslo.\nHi. I moved.\nTo Rome?"
     assert content_text(None) == ""
 

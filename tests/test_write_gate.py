@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.models import Review, Space, Verdict
+from memories.models import Space, Verdict
 from memories.models.activity import Trace
 from memories.services import Candidate
 from memories.services.base.telemetry import traces
@@ -102,16 +102,25 @@ def test_a_plain_correction_evicts_at_once(agent):
 @pytest.mark.parametrize(
     ("fact", "text"),
     [
-        ("The spare key is under the flowerpot.", "The spare key is in the shed now."),
         ("I prefer short answers.", "Give me a long answer now."),
         ("I live in a village.", "My name is {{name}} and I live in {{city}}."),
     ],
 )
-def test_a_rejected_text_that_contradicts_a_fact_only_goes_before_a_person(agent, fact, text):
+def test_a_rejected_text_that_contradicts_a_fact_evicts_nothing(agent, fact, text):
     agent.store(fact)
 
     assert (agent.remember(text)["outcome"], agent.texts()) == ("rejected", [fact])
-    assert Review.objects.open().get().reason.endswith("It may update a stored fact.")
+
+
+def test_a_near_miss_is_kept_if_it_outdates_a_fact(access, agent):
+    Space.objects.update(write_threshold=1)
+    old = agent.store("The spare key is under the flowerpot.")
+
+    assert agent.remember("The ladder is in the shed.")["outcome"] == "rejected"
+    news = agent.remember("The spare key is in the shed now.")
+
+    assert (news["outcome"], [memory["id"] for memory in news["superseded"]]) == ("stored", [old["id"]])
+    assert news["reason"].endswith("Kept, as it outdates a fact.")
 
 
 def test_an_old_statement_cannot_evict_a_current_one(agent):
@@ -174,8 +183,8 @@ def test_a_key_can_mark_its_text_as_a_secret(agent):
     assert agent.remember("Kept in KeePass", key="password_manager", force=True, metadata=ordinary)["stored"]
 
 
-def test_an_unreadable_language_is_stored_for_review(agent):
-    memory = agent.remember("Ich bin gegen Erdnüsse allergisch und esse keinen Fisch.")["memory"]
+def test_an_unreadable_script_is_stored_for_review(agent):
+    memory = agent.remember("Έχω αλλεργία στα φιστίκια και δεν τρώω ψάρι.")["memory"]
 
     assert memory["status"] == "active"
     assert "could not read" in agent.memory(memory)["review"]

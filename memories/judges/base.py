@@ -67,6 +67,10 @@ class Judge(Protocol):
     def has_second_opinion(self) -> bool:
         """Whether asking again with `thorough` can give a better answer."""
 
+    @property
+    def scores_by_reader(self) -> bool:
+        """Whether a text's durability is the local reader's, so that whoever has read it need not ask."""
+
     def assess(
         self,
         texts: Sequence[str],

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from memories.encoder import Encoder
-from memories.judges.local.kinds import kind_vector
-from memories.judges.local.language import is_readable
+from memories.judges.local.likeness import likeness_vector
+from memories.pieces import is_readable
 
 GROUP_SIZE = 5
 # How similar a text must be to the mean of one, two... corrections for them to cover it.
@@ -65,10 +65,10 @@ class Lessons:
 
     def adjust(self, text: str, score: float, threshold: float) -> Adjusted:
         """Move the score across the threshold if the group that covers the text best disagrees with it."""
-        # To an English model, all texts in another language are of one kind.
+        # To the models, all texts in a script that they cannot read are of one kind.
         if not self._verdicts or not is_readable(text):
             return Adjusted(score, ())
-        similarities = self._directions @ kind_vector(text, self._encoder)
+        similarities = self._directions @ likeness_vector(text, self._encoder)
         closeness = (similarities - self._reaches) / (1 - self._reaches)
         best = int(closeness.argmax())
         durable, lesson_ids = self._verdicts[best]
@@ -118,5 +118,5 @@ def _vector(text: str, encoder: Encoder) -> np.ndarray:
     if vector is None:
         if len(_vectors) >= CACHED_VECTORS:
             _vectors.clear()
-        vector = _vectors[digest] = kind_vector(text, encoder)
+        vector = _vectors[digest] = likeness_vector(text, encoder)
     return vector

@@ -130,10 +130,13 @@ class PassageRemoval(models.Model):
 
 
 class Capture(models.Model):
-    """A fact, or a rejected candidate, whose text is one sentence of this message."""
+    """A fact, or a rejected candidate, and the span of this message that states it or asks to forget it."""
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="captures", db_index=False)
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="captures")
+    # Places in the message's text. Null on a link that was made before they were recorded.
+    start = models.PositiveIntegerField(null=True)
+    end = models.PositiveIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["message", "memory"], name="memories_one_capture")]

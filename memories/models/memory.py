@@ -121,6 +121,7 @@ class Memory(models.Model):
     true_until = models.DateTimeField(
         null=True, blank=True, help_text="Set only if it was evicted for being out of date, not as wrong."
     )
+    forget_at = models.DateTimeField(null=True, blank=True, help_text="Set when its user asks to forget it.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
     position = models.BigIntegerField(default=0, help_text="The order in which its user said it.")
@@ -154,11 +155,12 @@ class Memory(models.Model):
                 for score in ("durability", "eviction_score")
             ),
             models.Index(fields=["owner", "kind", "status"], name="memories_of_kind"),
+            models.Index(fields=["space"], condition=Q(kind=""), name="memories_without_kind"),
             models.Index(fields=["owner"], condition=Q(pinned=True), name="memories_pins"),
             models.Index(fields=["space"], condition=Q(review__gt=""), name="memories_flagged"),
             *(
                 models.Index(fields=[name], condition=Q((f"{name}__isnull", False)), name=f"memories_{name}")
-                for name in (*LINKS, "expires_at")
+                for name in (*LINKS, "expires_at", "forget_at")
             ),
         ]
 

@@ -5,7 +5,7 @@ from memories.search.index import SHORTLIST, Hit, Index
 from memories.search.past import read_turn
 from memories.search.query import Query, build_query
 from memories.search.ranking import MIN_SCORE
-from memories.search.state import content_text, split_sentences, state_text, user_sentences
+from memories.search.state import content_text, split_sentences, state_text
 from memories.search.table import Entry
 
 __all__ = [
@@ -23,5 +23,4 @@ __all__ = [
     "read_turn",
     "split_sentences",
     "state_text",
-    "user_sentences",
 ]

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from memories.search.words import PUNCTUATION, UNSPACED, is_latin, stem, without_accents
+from memories.words import PUNCTUATION, UNSPACED, is_latin, stem, without_accents
 
 # Each with its Snowball stemmer, if it has one.
 LANGUAGES = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memories.encoder import Encoder, Passage
-from memories.search.words import is_content, is_latin, split_words, terms
+from memories.words import is_content, split_words, terms
 
 FORMAT = 5  # raise it when the bytes or the terms change, so that stored features are rebuilt
 MAX_CHARACTERS = 16_000
@@ -34,7 +34,7 @@ def extract(encoder: Encoder, text: str) -> bytes:
     """Everything the index needs of `text`. Of a very long one, it reads the start and the end."""
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
-    return b"".join(_serialise(_describe(encoder, passage)) for passage in encoder.encode(split_words(text)))
+    return b"".join(_serialise(_describe(encoder, passage)) for passage in encoder.encode(text))
 
 
 def keywords_only(encoder: Encoder, text: str) -> bytes:
@@ -81,13 +81,6 @@ def content_words(words: Sequence[str], vectors: np.ndarray) -> tuple[list[str],
     return [words[at] for at in kept], vectors.take(kept, axis=0)
 
 
-def readable_share(encoder: Encoder, words: Sequence[str]) -> float:
-    """How much of the text is in a script that the encoder reads."""
-    if encoder.multilingual or not words:
-        return 1.0
-    return sum(len(word) for word in words if is_latin(word)) / sum(map(len, words))
-
-
 def _describe(encoder: Encoder, passage: Passage) -> Features:
     words, vectors = content_words(passage.words, passage.word_vectors)
     hashes = dict.fromkeys(term for word in words for term in terms(word))
@@ -99,7 +92,7 @@ def _describe(encoder: Encoder, passage: Passage) -> Features:
         word_signs=pack_signs(vectors if words else passage.vector).tobytes(),
         subject=next(iter(hashes)) if opens_with_name else 0,
         asks="?" in passage.words,
-        readable=readable_share(encoder, words),
+        readable=encoder.readable_share(" ".join(words)),
     )
 
 

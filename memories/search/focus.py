@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from memories.search.state import UNKNOWN, USER, Turn, latest_turns, split_sentences
-from memories.search.words import is_content, split_words, terms
+from memories.words import is_content, split_words, terms
 
 MAIN, SECONDARY, BACKGROUND = 1.0, 0.85, 0.6
 RECENT_TURNS = 64
@@ -13,7 +13,7 @@ SHORT_CHARACTERS = 200
 END_CHARACTERS = 2000
 FEW_TERMS = 3
 
-_UNSPOKEN_ROLES = {"system", "developer", "tool", "function"}
+_UNSPOKEN_ROLES = {"system", "developer", "tool", "function", "observation"}
 _SPEAKER = re.compile(r"^(\w[\w .-]{0,24}): ", re.M)
 _REQUEST = re.compile(
     r"[?？؟]\W{0,3}$|^(?:(?:anyway|now|so|also|ok),? )?(?:please|(?:can|could|would|will) you|i (?:need|want)"

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from memories.encoder import Encoder
-from memories.search.features import content_words, readable_share, unit
+from memories.search.features import content_words, unit
 from memories.search.focus import passages
-from memories.search.words import split_words, terms
+from memories.words import terms
 
 SUBQUERY_WORDS = 64
+END_CHARACTERS = 400
 
 
 class Subquery(NamedTuple):
@@ -22,7 +23,8 @@ class Subquery(NamedTuple):
     word_lengths: np.ndarray  # the encoder gives longer vectors to the words that matter more
     word_terms: list[list[int]]
     readable: float
-    asks_about_past: float = 0.0
+    meaning_weight: float
+    asks_about_past: float
 
 
 class Query(NamedTuple):
@@ -35,11 +37,15 @@ def build_query(encoder: Encoder, state: Any) -> Query:
 
 
 def _subquery(encoder: Encoder, text: str, weight: float) -> Subquery:
-    words = split_words(text)
+    words = encoder.split(
+        text if len(text) <= 2 * END_CHARACTERS else f"{text[:END_CHARACTERS]} {text[-END_CHARACTERS:]}"
+    )
     if len(words) > SUBQUERY_WORDS:
         words = words[: SUBQUERY_WORDS // 2] + words[-SUBQUERY_WORDS // 2 :]
-    read = encoder.encode(words)
-    content, vectors = content_words(words, np.concatenate([passage.word_vectors for passage in read]))
+    read = encoder.read_passages(words)
+    content, vectors = content_words(
+        [word.text for word in words], np.concatenate([passage.word_vectors for passage in read])
+    )
     return Subquery(
         text=text,
         weight=weight,
@@ -47,5 +53,7 @@ def _subquery(encoder: Encoder, text: str, weight: float) -> Subquery:
         word_vectors=vectors,
         word_lengths=np.sqrt(np.vecdot(vectors, vectors)),
         word_terms=[terms(word) for word in content],
-        readable=readable_share(encoder, content),
+        readable=encoder.readable_share(" ".join(content)),
+        meaning_weight=encoder.meaning_weight,
+        asks_about_past=max(passage.asks_about_past for passage in read),
     )

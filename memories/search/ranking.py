@@ -13,7 +13,6 @@ from memories.search.scan import shortlist, with_neighbours
 from memories.search.table import Table
 
 # The blend, beside a weight of 1 for matching words. docs/retrieval.md says how it was chosen.
-MEANING = 0.5
 KEYWORDS = 0.1
 SUBJECT_BOOST = 0.2
 DATE_BOOST = 0.5
@@ -64,9 +63,9 @@ def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | N
     parts = np.array([meaning, words, keywords[rows], np.zeros_like(words), subject, date], np.float32)
     readable = np.minimum(table.readable[rows], subquery.readable)
     # Neighbours may raise a row that is relevant by itself, or that answers a question, and no other.
-    alone = subquery.weight * _score(_blend(parts, readable), table.passages)
+    alone = subquery.weight * _score(_blend(parts, readable, subquery.meaning_weight), table.passages)
     parts[Parts._fields.index("context")] = context * ((alone >= MIN_SCORE) | table.asks[table.before[rows]])
-    relevance = _with_feedback(_blend(parts, readable), directions, readable)
+    relevance = _with_feedback(_blend(parts, readable, subquery.meaning_weight), directions, readable)
     return Scored(rows, subquery.weight * _score(relevance, table.passages), parts)
 
 
@@ -78,9 +77,11 @@ def closest(table: Table, passage: Features, allowed: np.ndarray, count: int) ->
     return Scored(rows, promise, np.minimum(table.cosines(rows, vector), 1)[None])
 
 
-def _blend(parts: np.ndarray, readable: np.ndarray) -> np.ndarray:
+def _blend(parts: np.ndarray, readable: np.ndarray, meaning_weight: float) -> np.ndarray:
     meaning, words, keywords, context, subject, date = parts
-    relevance = (words + context + MEANING * meaning + KEYWORDS * keywords) / (1 + MEANING + KEYWORDS)
+    relevance = (words + context + meaning_weight * meaning + KEYWORDS * keywords) / (
+        1 + meaning_weight + KEYWORDS
+    )
     # In a script that the encoder cannot read, all texts look alike to it, and only keywords count.
     relevance = readable * relevance + (1 - readable) * keywords
     return relevance * (1 + SUBJECT_BOOST * subject + DATE_BOOST * date)

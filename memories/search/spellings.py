@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from memories.search.words import PUNCTUATION, UNSPACED, split_words, without_accents
+from memories.words import PUNCTUATION, UNSPACED, split_words, without_accents
 
 LONGEST_BYTES = 64
 # "don't" and "KLM-4821" are also found as one word, but a whole sentence without spaces is not.

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 USER = "user"
+ASSISTANT = "assistant"
 UNKNOWN = ""
 _USER_ROLES = {"user", "human", "customer"}
-_OTHER_ROLES = {"assistant", "ai", "bot", "agent", "model", "system", "developer", "tool", "function"}
+_ASSISTANT_ROLES = {"assistant", "ai", "bot", "agent", "model"}
+_OTHER_ROLES = {*_ASSISTANT_ROLES, "system", "developer", "tool", "function", "observation"}
 _REQUEST_KEYS = {"query", "question", "input", "message", "user_message", "user_input", "latest", "turn"}
 _BODY_KEYS = ("content", "parts", "text", "tool_calls")
 _TEXT_PARTS = {"text", "input_text", "output_text"}
@@ -41,10 +43,17 @@ def state_text(state: Any) -> str:
     return "\n".join(turn.text for turn in reversed(list(latest_turns(state))))
 
 
-def user_sentences(state: Any) -> list[str]:
-    """What the user said, verbatim and oldest first. Text of no known speaker counts as the user's."""
-    turns = [turn for turn in latest_turns(state) if turn.role in (USER, UNKNOWN)]
-    return [sentence for turn in reversed(turns) for sentence in split_sentences(turn.text)]
+def spoken_turns(state: Any) -> Iterator[Turn]:
+    """The user's and the assistant's turns, newest first.
+
+    Bare text counts as the user's. An object's loose fields don't, since a tool's output arrives that way.
+    """
+    for item in reversed(state) if isinstance(state, list) else [state]:
+        for turn in latest_turns(item):
+            if turn.role in (USER, ASSISTANT):
+                yield turn
+            elif turn.role == UNKNOWN and isinstance(item, str):
+                yield Turn(USER, turn.text)
 
 
 def split_sentences(text: str) -> list[str]:
@@ -104,10 +113,14 @@ def _object_turns(state: dict[str, Any]) -> Iterator[Turn]:
 
 
 def _field_turns(key: str, value: Any) -> Iterator[Turn]:
-    speaker = USER if key in _REQUEST_KEYS else key if key in ("assistant", "system") else UNKNOWN
+    speaker = (
+        USER if key in _REQUEST_KEYS or key == USER else key if key in (ASSISTANT, "system") else UNKNOWN
+    )
     return (Turn(turn.role or speaker, turn.text) for turn in latest_turns(value))
 
 
 def _role(name: str) -> str:
     name = name.lower()
-    return USER if name in _USER_ROLES else name if name in _OTHER_ROLES else UNKNOWN
+    if name in _USER_ROLES:
+        return USER
+    return ASSISTANT if name in _ASSISTANT_ROLES else name if name in _OTHER_ROLES else UNKNOWN

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memories.search.features import Features, pack_signs, parse, term_hashes
-from memories.search.words import split_words, terms
+from memories.words import split_words, terms
 
 # Row 0 is never used, so that it can stand for "no neighbour".
 NO_ROW = 0

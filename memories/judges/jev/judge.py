@@ -33,6 +33,7 @@ class AnswerCache(Protocol):
 class JevJudge:
     whole_store_limit = 200
     has_second_opinion = False
+    scores_by_reader = False
     assess_seconds = 30.0
     # A turn is waiting on `rank`, and the local judge can stand in for it.
     rank_seconds = 5.0

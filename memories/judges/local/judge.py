@@ -3,22 +3,20 @@ from functools import cached_property, partial
 
 from memories.cores import on_all_cores
 from memories.judges.base import Assessment, Pair, Ranking, State
-from memories.judges.local.durability import DurabilityModel
+from memories.judges.local.reader import get_reader
 from memories.judges.local.relations import RelationModel
+from memories.pieces import is_readable
 
 
 class LocalJudge:
-    """Judges each text and each pair alone, so neither `state` nor the rest of a batch sways a verdict."""
+    """Judges each text and each pair alone, so the rest of a batch never sways a verdict."""
 
-    name = "local-2"
+    name = "local-3"
     whole_store_limit = 0
     has_second_opinion = True
+    scores_by_reader = True
 
     # Loaded on first use, so that a command which only selects starts sooner.
-    @cached_property
-    def _durability(self) -> DurabilityModel:
-        return DurabilityModel()
-
     @cached_property
     def _relations(self) -> RelationModel:
         return RelationModel()
@@ -33,7 +31,7 @@ class LocalJudge:
         questions_per_call: int | None = None,
     ) -> Assessment:
         relating = [partial(self._relations.relate, pair, thorough=thorough) for pair in pairs]
-        answers = on_all_cores([*relating, *(partial(self._durability.score, text) for text in texts)])
+        answers = on_all_cores([*relating, *(partial(_durability, text) for text in texts)])
         return Assessment(durabilities=answers[len(pairs) :], relations=answers[: len(pairs)])
 
     def rank(
@@ -46,3 +44,7 @@ class LocalJudge:
     ) -> Ranking:
         """The index is this judge's relevance model."""
         return Ranking(list(index_scores))
+
+
+def _durability(text: str) -> float | None:
+    return get_reader().read(text).durability if is_readable(text) else None

@@ -1,112 +1,148 @@
 """Whether a newer text supersedes, restates or coexists with a fact.
 
-A quick model sees every pair, and can at most raise a doubt. A careful one, many times slower, decides
-those that look like a plain change or a restatement or, if thorough, all that the quick one doesn't dismiss.
+A quick, multilingual model sees every pair. In English it can only raise a doubt, which a careful model,
+many times slower, decides: at once if the case looks plain, and otherwise only when asked to be thorough.
 """
 
 import re
 import threading
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from memories.judges.base import Pair, Relation
-from memories.judges.local.classifier import WEIGHTS, Classifier
-from memories.judges.local.language import is_readable
+from memories.judges.local.pair_input import PIECES_OF_A_TEXT, lay_out_pair
+from memories.onnx import open_session
+from memories.pieces import WEIGHTS, is_readable, split_pieces
 from memories.search.state import split_sentences
+from memories.words import split_words, terms
 
-QUICK = "relations-quick"
-CAREFUL = "relations-careful"
-
-DISMISSED_BELOW = 0.1
+# The highest score that flags a fact without evicting it, at the default threshold.
 DOUBTFUL = 0.5
-PLAIN_CHANGE = 0.85
-CLAIMS_COMPARED = 3
-LONGEST_PLAIN_FACT_WORDS = 10
-WORDY_FACT_DISCOUNT = 0.3
-LONGEST_CLAIM_WORDS = 25
+# The quick model's own probabilities.
+DISMISSED_BELOW = 0.15
+PLAIN_CHANGE = 0.5
+SENTENCES_COMPARED = 3
 READ_CHARACTERS = 600
 
-_WORD = re.compile(r"\w+")
-_CLAUSE_BREAK = re.compile(r"[,;] ")
-# Figures, "C#", "C++", and the symbols, emoji and foreign words that are all one token to the models.
-_EXACT_DETAIL = re.compile(r"\d+|(?<=\w)[#+]+|[$£¥]|[^\x00-\u02ff\u1e00-\u1eff\u2000-\u206f]")
+
+class Curve(NamedTuple):
+    """The probabilities at which a model's answer flags a fact and evicts it, by default."""
+
+    flags: float
+    evicts: float
+
+    def score(self, probability: float) -> float:
+        return float(np.interp(probability, (0, self.flags, self.evicts, 1), (0, 0.3, 0.6, 1)))
+
+
+# From `python -m benchmarks.calibration`.
+QUICK, CAREFUL = Curve(0.5, 0.62), Curve(0.45, 0.68)
+
+# Figures, "C#", "C++", and the symbols and emoji that are all one piece to the models.
+_EXACT_DETAIL = re.compile(r"\d+|(?<=\w)[#+]+|[$£¥€\u2100-\u2bff\U0001f000-\U0001faff]")
+_BEYOND_LATIN = re.compile(r"[^\x00-\u02ff\u1e00-\u1eff\u2000-\u2bff\ufe0f\U0001f000-\U0001faff]")
+
+
+class Answer(NamedTuple):
+    """A model's own probabilities, in the order of `pair_input.LABELS`."""
+
+    supersedes: float
+    restates: float
+    coexists: float
+    partly: float
+
+    def relation(self, curve: Curve) -> Relation:
+        """A fact that is still true in part is at most flagged, and is then served with its successor."""
+        in_part = min(curve.score(self.supersedes + self.partly), DOUBTFUL)
+        return Relation(max(curve.score(self.supersedes), in_part), self.restates)
+
+
+class QuickModel:
+    def __init__(self, weights: Path = WEIGHTS) -> None:
+        self._session = open_session(weights / "quick.onnx")
+
+    def ask(self, old: str, new: str) -> tuple[Answer, bool]:
+        """Its answer, and whether both texts are English."""
+        ids, segments = np.array(lay_out_pair(old, new), np.int64)[:, None]
+        relation, english = self._session.run(None, {"input_ids": ids, "token_type_ids": segments})
+        return Answer(*relation[0].tolist()), english[0] > 0.5 and not _BEYOND_LATIN.search(old + new)
+
+
+class CarefulModel:
+    def __init__(self, weights: Path = WEIGHTS) -> None:
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(weights / "careful-tokenizer.json").compile()
+        # Folding its constants would cost a worker 15 MB.
+        self._session = open_session(weights / "careful.onnx", fold_constants=False)
+
+    def ask(self, old: str, new: str) -> Answer:
+        # Its vocabulary is cased, and would spell out a text in capitals.
+        pair = tuple(text.capitalize() if text.isupper() else text for text in (new, old))
+        ids = np.array([self._tokenizer.encode(pair, encode_special_tokens=True).ids], np.int64)
+        return Answer(*self._session.run(None, {"input_ids": ids})[0][0].tolist())
 
 
 class RelationModel:
+    """Safe to share between threads."""
+
     def __init__(self, weights: Path = WEIGHTS) -> None:
         self._weights = weights
-        self._quick = Classifier(weights / QUICK)
-        self._careful: Classifier | None = None
+        self._quick = QuickModel(weights)
+        self._careful: CarefulModel | None = None
         self._loading = threading.Lock()
 
     def relate(self, pair: Pair, *, thorough: bool = False) -> Relation | None:
-        old, new = pair
+        old, new = pair.old, pair.new[:READ_CHARACTERS]
         if not (is_readable(old) and is_readable(new)):
             return None
-        sentences = split_sentences(old)
-        if len(sentences) <= 1 and not _is_many_claims(old):
+        if _is_read_whole(old):
             return self._compare(old, new, thorough)
-        # One changed claim leaves the others true, so a person decides.
-        relations = [self._compare(claim, new, thorough) for claim in _closest(sentences, new)]
-        return Relation(min(max(relation.supersedes for relation in relations), DOUBTFUL), 0.0)
+        # What the models never saw may still be true.
+        closest = [
+            self._compare(part[:READ_CHARACTERS], new, thorough) for part in _closest_sentences(old, new)
+        ]
+        return Relation(min(max(relation.supersedes for relation in closest), DOUBTFUL), 0.0)
 
     def _compare(self, old: str, new: str, thorough: bool) -> Relation:
-        first_look = _ask(self._quick, old, new)
-        if not _needs_care(first_look, old, new, thorough):
-            return Relation(min(first_look.supersedes, DOUBTFUL), min(first_look.restates, DOUBTFUL))
-        careful = self._careful_model()
-        supersedes, restates = _ask(careful, old, new)
-        if supersedes > DOUBTFUL and len(old.split()) > LONGEST_PLAIN_FACT_WORDS:
-            # Part of a wordy fact usually stays true, so it goes only when the model is all but certain.
-            supersedes = max(supersedes - WORDY_FACT_DISCOUNT, DOUBTFUL)
-        if restates > DOUBTFUL:
-            # Neither text may say more than the other, since only one of them will be shown.
-            converse = _ask(careful, new, old).restates if _may_be_equivalent(old, new) else 0.0
-            restates = min(restates, converse)
-        return Relation(supersedes, restates)
+        first_look, is_english = self._quick.ask(old, new)
+        may_restate = first_look.restates > DOUBTFUL and _may_be_equivalent(old, new)
+        if not is_english:
+            relation = first_look.relation(QUICK)
+            converse = self._quick.ask(new, old)[0].restates if may_restate else 0.0
+        elif may_restate or (
+            1 - first_look.coexists >= DISMISSED_BELOW if thorough else first_look.supersedes >= PLAIN_CHANGE
+        ):
+            careful = self._careful_model()
+            relation = careful.ask(old, new).relation(CAREFUL)
+            may_restate = relation.restates > DOUBTFUL and _may_be_equivalent(old, new)
+            converse = careful.ask(new, old).restates if may_restate else 0.0
+        else:
+            return Relation(min(QUICK.score(first_look.supersedes), DOUBTFUL), 0.0)
+        # Neither text may say more than the other, since only one of them will be shown.
+        return relation._replace(restates=min(relation.restates, converse))
 
-    def _careful_model(self) -> Classifier:
+    def _careful_model(self) -> CarefulModel:
         with self._loading:
-            # Folding its constants would cost a worker 15 MB.
-            self._careful = self._careful or Classifier(self._weights / CAREFUL, fold_constants=False)
+            self._careful = self._careful or CarefulModel(self._weights)
             return self._careful
 
 
-def _ask(model: Classifier, old: str, new: str) -> Relation:
-    scores = model.scores(_as_read(new), _as_read(old))
-    return Relation(scores["supersedes"], scores["restates"])
+def _is_read_whole(text: str) -> bool:
+    return len(text) <= READ_CHARACTERS and len(split_pieces(text).ids) <= PIECES_OF_A_TEXT
 
 
-def _as_read(text: str) -> str:
-    """The careful model's vocabulary is cased, and would spell out a text in capitals."""
-    start = text[:READ_CHARACTERS]
-    return start.capitalize() if start.isupper() else start
-
-
-def _needs_care(first_look: Relation, old: str, new: str, thorough: bool) -> bool:
-    """A write waits for the careful model only on a plain case. Its doubts are settled in the background."""
-    if thorough:
-        return max(first_look) >= DISMISSED_BELOW
-    if first_look.supersedes >= PLAIN_CHANGE:
-        return True
-    return first_look.restates >= DOUBTFUL and _may_be_equivalent(old, new)
-
-
-def _is_many_claims(sentence: str) -> bool:
-    """Length stands in for claims, and counts double in a list."""
-    weight = 2 if len(_CLAUSE_BREAK.findall(sentence)) > 1 else 1
-    return weight * len(sentence.split()) > LONGEST_CLAIM_WORDS
-
-
-def _closest(sentences: list[str], text: str) -> list[str]:
-    """The sentences that share most with `text`, where longer words count for more."""
-    words = set(_WORD.findall(text.lower()))
+def _closest_sentences(text: str, other: str) -> list[str]:
+    """The sentences that share most with the other text, where longer words count for more."""
+    wanted = {term for word in split_words(other) for term in terms(word)}
 
     def overlap(sentence: str) -> int:
-        return sum(map(len, words.intersection(_WORD.findall(sentence.lower()))))
+        return sum(len(word) for word in set(split_words(sentence)) if wanted.intersection(terms(word)))
 
-    return sorted(sentences, key=overlap, reverse=True)[:CLAIMS_COMPARED]
+    return sorted(split_sentences(text), key=overlap, reverse=True)[:SENTENCES_COMPARED] or [text]
 
 
 def _may_be_equivalent(old: str, new: str) -> bool:
-    same_details = sorted(_EXACT_DETAIL.findall(old)) == sorted(_EXACT_DETAIL.findall(new))
-    return same_details and not _is_many_claims(new)
+    return sorted(_EXACT_DETAIL.findall(old)) == sorted(_EXACT_DETAIL.findall(new)) and _is_read_whole(new)

@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from memories.errors import InvalidInput
 from memories.formats.cases import SHAPES, read_cases
 from memories.management import base
-from memories.services.gates.evaluation import GateReport, Rates, evaluate
+from memories.services.curation.evaluation import GateReport, Rates, evaluate
 from memories.services.store.snapshot import to_json
 
 
@@ -31,6 +31,10 @@ class Command(base.Command):
             self.show("Write", result.write, "keeps", "durable", "junk")
         if result.evict:
             self.show("Evict", result.evict, "evicts", "stale", "true")
+        if result.chats:
+            self.stdout.write("Chats, through capture")
+            for name, share in vars(result.chats).items():
+                self.stdout.write(f"  {name.replace('_', ' '):28}{share}")
         return self.stdout.write(f"{result.usage.calls} calls, {result.usage.total_tokens:,} tokens")
 
     def show(self, gate: str, report: GateReport, verb: str, positive: str, negative: str) -> None:

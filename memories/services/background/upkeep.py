@@ -10,6 +10,8 @@ from memories.services.base import jobs
 from memories.services.base.access import Access
 from memories.services.base.telemetry import traces
 from memories.services.conversations.history.removal import delete_idle
+from memories.services.forgetting import forget_all
+from memories.services.gates.kinds import give_kinds
 from memories.services.store.batches import apply_to_all, in_batches
 from memories.services.store.change import Change
 from memories.services.store.editing import evict_if_expired
@@ -37,6 +39,10 @@ def upkeep(job: Job | None = None) -> None:
         )
         in_batches(access, lapsed.values_list("id", flat=True), _drop_lapsed)
         delete_idle(access)
+        if due := list(access.memories().filter(forget_at__lte=now).values_list("id", flat=True)):
+            forget_all(access, due)
+        if access.memories().filter(kind="").exists():
+            jobs.enqueue(give_kinds, space=space, key=f"kinds-{space.pk}")
     traces.prune()
     Job.objects.filter(state__in=[Job.State.DONE, Job.State.FAILED], due_at__lt=now - JOBS_KEPT).delete()
     # Finishes any forgetting that a crash cut short. Only hourly, since it can make writers wait.

@@ -27,6 +27,7 @@ RETRY_AFTER = timedelta(seconds=5)
 HANDLERS = {
     "apply-compaction": "memories.services.curation.runs.apply_run",
     "discard-cached": "memories.services.base.shared_cache.discard_later",
+    "give-kinds": "memories.services.gates.kinds.give_kinds",
     "import": "memories.services.transfer.background.give_up",
     "reencode": "memories.services.background.reencoding.reencode",
     "second-opinion": "memories.services.gates.second_opinion.give_second_opinion",

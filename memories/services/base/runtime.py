@@ -6,7 +6,7 @@ from functools import cache
 from django.utils.module_loading import import_string
 
 from memories.conf import config
-from memories.encoder import DEFAULT_MODEL, Encoder
+from memories.encoder import Encoder, load_encoder
 from memories.errors import ConfigError
 from memories.judges.base import Judge, Pair
 from memories.judges.local.judge import LocalJudge
@@ -17,7 +17,7 @@ from memories.tokens import TokenEstimator
 
 @cache
 def get_encoder() -> Encoder:
-    return Encoder(config().embedding_model or DEFAULT_MODEL)
+    return load_encoder(config().embedding_model)
 
 
 @cache

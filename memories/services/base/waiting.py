@@ -54,6 +54,7 @@ class RemoteJudge:
         self.name = judge.name
         self.whole_store_limit = judge.whole_store_limit
         self.has_second_opinion = judge.has_second_opinion
+        self.scores_by_reader = judge.scores_by_reader
 
     def assess(self, *arguments: Any, **options: Any) -> Assessment:
         with FOR_JUDGE.slot():

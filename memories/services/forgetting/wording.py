@@ -6,7 +6,6 @@ from typing import Any
 
 from memories.models import Memory, Status
 from memories.search import split_sentences
-from memories.search.words import UNSPACED
 from memories.services.conversations.messages.content import (
     FORGOTTEN,
     SENTENCE_ENDS,
@@ -15,6 +14,7 @@ from memories.services.conversations.messages.content import (
     with_sentences,
 )
 from memories.services.conversations.suppression.claims import Claim, Claims, Reader, Screen
+from memories.words import UNSPACED
 
 # A fact that is one shorter word, such as "tea", goes only where it is a whole sentence.
 DISTINCTIVE_BYTES = 9

@@ -3,36 +3,33 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from memories.judges.base import Pair, Relation
+from memories.judges.base import Relation
 from memories.models import Memory, Owner, Review, Space
 from memories.models.chunks import in_chunks
 from memories.models.identity import Group
-from memories.quotations import with_lead_in
-from memories.search import Index, extract, split_sentences
+from memories.search import Index, extract
 from memories.services.base.runtime import get_encoder
 from memories.services.store.active_facts import IndexedFact, open_active_facts
 from memories.services.store.change import Action, Change
 from memories.services.store.grounds import Grounds, compared
 
 MIN_SIMILARITY = 0.2
+# How many facts a statement meets while its caller waits, and how many in all.
+NEAREST_AT_ONCE, NEAREST = 3, 8
 SPARE_NEIGHBOURS = 9  # to make up for the text itself, pins and other facts that are never compared
 RESTATEMENT_THRESHOLD = 0.6
 
 
-class Sentence(NamedTuple):
+class Statement(NamedTuple):
     text: str
     features: bytes
 
 
-def sentences_of(text: str, lead_in: str | None) -> list[str]:
-    """Sentences are judged one by one, since an update inside a longer text would be drowned."""
-    sentences = list(dict.fromkeys(split_sentences(text)))
-    return [with_lead_in(lead_in, sentence) for sentence in (sentences if len(sentences) > 1 else [text])]
-
-
-def encoded_sentences(text: str, lead_in: str | None, features: bytes) -> list[Sentence]:
-    parts = sentences_of(text, lead_in)
-    return [Sentence(part, features if len(parts) == 1 else extract(get_encoder(), part)) for part in parts]
+def encoded(statements: list[str], whole: Statement) -> list[Statement]:
+    """Most texts are one statement, whose features are known already."""
+    return [
+        whole if text == whole.text else Statement(text, extract(get_encoder(), text)) for text in statements
+    ]
 
 
 def nearest(
@@ -53,10 +50,6 @@ def nearest_facts(
         return [(active.by_id[id_], similarity) for id_, similarity in near]
 
 
-def pairs_between(old: str, new: str, new_lead_in: str | None = None) -> list[Pair]:
-    return [Pair(old, sentence) for sentence in sentences_of(new, new_lead_in)]
-
-
 def are_comparable(key: str | None, other_key: str | None) -> bool:
     """Between two keyed facts the keys decide, not the judge."""
     return not (key and other_key)
@@ -68,7 +61,7 @@ def have_unrelated_tags(tags: list[str] | None, other_tags: list[str] | None) ->
 
 
 def strongest(known: Relation | None, relation: Relation, *, whole: bool) -> Relation:
-    """Merge the answers for one text's sentences. Only a `whole` text can restate a fact."""
+    """Merge the answers for one text's statements. Only a `whole` text can restate a fact."""
     known = known or Relation(0.0, 0.0)
     return Relation(
         max(known.supersedes, relation.supersedes), relation.restates if whole else known.restates

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -38,6 +39,7 @@ AS_CURRENT: dict[str, Any] = {
     "suspected_by_id": None,
     "edited_into_id": None,
     "true_until": None,
+    "forget_at": None,
 }
 
 
@@ -166,7 +168,9 @@ class Change:
         before.pop("updated_at", None)
         self.record(memory.owner, memory, action, grounds, before)
 
-    def evict(self, memory: Memory, grounds: Grounds, *, outdated: bool = False) -> None:
+    def evict(
+        self, memory: Memory, grounds: Grounds, *, outdated: bool = False, forget_at: datetime | None = None
+    ) -> None:
         """An `outdated` fact was true once, so a turn about the past may still be shown it."""
         if memory.pinned:
             raise Conflict("The fact is pinned. Unpin it first.")
@@ -180,6 +184,7 @@ class Change:
             true_until=min(ended, memory.expires_at or ended) if outdated else None,
             eviction_score=memory.eviction_score if grounds.score is None else grounds.score,
             review="",
+            forget_at=forget_at,
         )
 
     def record(

@@ -58,7 +58,6 @@ class PendingMessages:
     def add(self, messages: Sequence[NewMessage], *, capturing: bool = False) -> None:
         """The slow part: mask, judge and encode. A message that is already stored is only masked."""
         rows = [*map(_row, messages)]
-        self._messages += rows
         existing = Message.objects.filter(
             conversation__owner__space=self.access.space,
             conversation__owner__user_id=self.user_id,
@@ -67,8 +66,14 @@ class PendingMessages:
         new = _not_among(_stored(existing, [message.id for message in messages if message.id]), rows)
         if capturing:
             self._offers += capture.prepare_offers(
-                self.access, self.user_id, self.conversation_id, self._scope(), new
+                self.access,
+                new,
+                user_id=self.user_id,
+                source=self.conversation_id,
+                scope=self._scope(),
+                earlier=self._messages[-capture.MESSAGES_LOOKED_BACK :] or capture.latest_spoken(existing),
             )
+        self._messages += rows
         for row in new:
             self._passages += passages.passages_of(row)
         passages.encode(passage for passage in self._passages if passage.data is None)

@@ -1,39 +1,48 @@
-"""Offering the user's own sentences to the write gate, and linking what it keeps to their messages."""
+"""Offering what the reader finds in the user's messages to the write gate, and linking it to them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 
 from memories import limits
+from memories.cores import on_all_cores
 from memories.errors import LimitExceeded
+from memories.judges.local.reader import Span
+from memories.judges.local.windows import TURNS_BEFORE
 from memories.models import Correction, Memory, Status, Tombstone
 from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Message
 from memories.packing import BULLET, DEFAULT_HEADING
 from memories.screening import MASK
-from memories.search import split_sentences
+from memories.search import content_text
+from memories.search.state import Turn
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate
-from memories.services.conversations.messages.content import at_both_ends, text_of
+from memories.services.conversations.messages.content import at_both_ends
 from memories.services.conversations.recall.passages import RECALL_HEADING
 from memories.services.gates import write
+from memories.services.gates.reading import Understanding, spans_worth_offering
 from memories.services.gates.write.admission import Outcome
 from memories.services.gates.write.drafts import Draft
 from memories.services.store.change import Change
 from memories.services.store.corrections import corrections_changed
 from memories.services.store.snapshot import Fact
 
-SENTENCES_PER_MESSAGE = 200
-_LIST_NUMBER = re.compile(r"\d{1,3}\.")
+SPANS_PER_MESSAGE = 200
+SPEAKING_ROLES = (Message.Role.USER, Message.Role.ASSISTANT)
+# Tool steps say nothing, so the turns before a message may lie this many messages back.
+MESSAGES_LOOKED_BACK = 8
 # An agent may paste a context into the user's turn, and what it recalls is not being said again.
 _OUR_BLOCKS = re.compile(rf"(?:{DEFAULT_HEADING}|{RECALL_HEADING})(?:\r?\n{BULLET}.*)+")
 
 
 class Offer(NamedTuple):
     message: Message
+    span: Span  # in `content_text(message.content)`
     draft: Draft
 
 
@@ -46,41 +55,69 @@ class Captured:
     superseded: list[Fact]
 
 
+def latest_spoken(messages: QuerySet[Message]) -> list[Message]:
+    """As many of a conversation's last messages as the reader needs, oldest first."""
+    return list(messages.filter(role__in=SPEAKING_ROLES).order_by("-position")[:MESSAGES_LOOKED_BACK])[::-1]
+
+
 def prepare_offers(
-    access: Access, user_id: str, source: str, scope: str, messages: Iterable[Message]
+    access: Access,
+    messages: Sequence[Message],
+    *,
+    user_id: str,
+    source: str,
+    scope: str,
+    earlier: Sequence[Message],
 ) -> list[Offer]:
     """Asks the judge, so keep it out of transactions. A message without a timestamp is being said now."""
-    said = [(message, sentence) for message in messages for sentence in _sentences(message)]
+    turns = [turn for turn in map(_turn, earlier) if turn]
+    asked, readings = [], []
+    for message in messages:
+        if turn := _turn(message):
+            if message.role == Message.Role.USER:
+                asked.append(message)
+                readings.append(partial(_spans, turn.text, turns[-TURNS_BEFORE:]))
+            turns.append(turn)
+    said = [
+        (message, *found)
+        for message, spans in zip(asked, on_all_cores(readings), strict=True)
+        for found in spans
+    ]
     if len(said) > limits.BATCH_ITEMS:
-        raise LimitExceeded(f"One request may capture from at most {limits.BATCH_ITEMS:,} sentences.")
+        raise LimitExceeded(f"One request may capture at most {limits.BATCH_ITEMS:,} facts.")
     candidates = [
         Candidate(
             user_id=user_id,
-            text=sentence,
+            text=content_text(message.content)[span.start : span.end],
             speaker=message.name.strip()[: limits.NAME_CHARACTERS] or None,
             scope=scope,
             source=source,
             occurred_at=message.local_timestamp,
         )
-        for message, sentence in said
+        for message, span, _ in said
     ]
-    drafts, _ = write.prepare(access, candidates)
-    return [Offer(message, draft) for (message, _), draft in zip(said, drafts, strict=True)]
+    drafts, _ = write.prepare(access, candidates, captured=[understanding for *_, understanding in said])
+    return [Offer(message, span, draft) for (message, span, _), draft in zip(said, drafts, strict=True)]
 
 
-def _sentences(message: Message) -> list[str]:
-    if message.role != Message.Role.USER:
-        return []
-    sentences = dict.fromkeys(split_sentences(_OUR_BLOCKS.sub("", text_of(message.content))))
-    return at_both_ends([*filter(_could_be_a_fact, sentences)], SENTENCES_PER_MESSAGE)
+def _turn(message: Message) -> Turn | None:
+    """Our own blocks become line breaks, so that every other word keeps its place."""
+    if message.role not in SPEAKING_ROLES:
+        return None
+    text = _OUR_BLOCKS.sub(lambda block: "\n" * len(block[0]), content_text(message.content))
+    return Turn(message.role, text) if text.strip() else None
 
 
-def _could_be_a_fact(sentence: str) -> bool:
-    gave_a_credential = MASK in sentence
-    return (
-        len(sentence) <= limits.FACT_CHARACTERS
-        and not gave_a_credential
-        and not _LIST_NUMBER.fullmatch(sentence)
+def _spans(text: str, before: list[Turn]) -> list[tuple[Span, Understanding]]:
+    def could_be_a_fact(span: Span, understanding: Understanding) -> bool:
+        # A mask stands where a credential was given. The reader may end a span just before it.
+        near = text[span.start : span.end + len(MASK) + 2]
+        return (
+            span.end - span.start <= limits.FACT_CHARACTERS and MASK not in f"{understanding.lead_in} {near}"
+        )
+
+    return at_both_ends(
+        [found for found in spans_worth_offering(text, before) if could_be_a_fact(*found)], SPANS_PER_MESSAGE
     )
 
 
@@ -91,10 +128,19 @@ def admit_offers(change: Change, offers: list[Offer]) -> list[Captured]:
         return []
     results = list(zip(offers, write.admit(change, [offer.draft for offer in offers]), strict=True))
     Capture.objects.bulk_create(
-        (Capture(message=offer.message, memory_id=r.memory.id) for offer, r in results if r.memory),
+        (
+            Capture(message=offer.message, memory_id=fact.id, start=offer.span.start, end=offer.span.end)
+            for offer, result in results
+            # A request to forget repeats the fact, so it must go when that does.
+            for fact in ([result.memory] if result.memory else result.superseded)
+        ),
         ignore_conflicts=True,
     )
-    return [Captured(o.message.public_id, r.outcome, r.memory, r.reason, r.superseded) for o, r in results]
+    return [
+        Captured(offer.message.public_id, result.outcome, result.memory, result.reason, result.superseded)
+        for offer, result in results
+        if result.memory or result.superseded or offer.draft.asks_to_forget
+    ]
 
 
 def rejected_from(messages: QuerySet[Message]) -> QuerySet[Memory]:

@@ -1,12 +1,14 @@
 """Reading and rewriting a message's content, which is a string, a list of parts or None."""
 
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 from memories.models.fields import digest
 from memories.search import split_sentences
+
+Item = TypeVar("Item")
 
 FORGOTTEN = "[forgotten]"
 SENTENCE_ENDS = ".!?。！？"
@@ -72,7 +74,7 @@ def without_withheld(content: Any, withheld: Collection[str], stand_in: str = ""
     return screened(content)
 
 
-def at_both_ends(items: list[str], most: int) -> list[str]:
+def at_both_ends(items: list[Item], most: int) -> list[Item]:
     """At most this many, from the start and the end: people make their point around what they paste."""
     return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
 

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from memories.search.words import split_words
 from memories.services.conversations.suppression.claims import Reader
 from memories.tokens import TokenEstimator
+from memories.words import split_words
 
 # What the user says of themselves matters later; questions and the other side's pleasantries seldom do.
 USER_WEIGHT = 1.5

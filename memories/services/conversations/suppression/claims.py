@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memories.search import split_sentences
-from memories.search.words import is_content, split_words, terms
 from memories.services.conversations.messages.content import with_sentences
+from memories.words import is_content, split_words, terms
 
 # Under five terms this is all of them, so that "my favourite colour is teal" doesn't restate "... is ochre".
 RESTATING_SHARE = 0.8

@@ -86,7 +86,7 @@ def apply_plan(change: Change, plan: Plan, *, may_evict: bool = True) -> tuple[l
     ]
     threshold = change.access.space.evict_threshold
     condemned = {finding.memory_id for finding in findings if finding.relation.supersedes >= threshold}
-    may_evict &= len(condemned) <= max(BRAKE_FACTS, BRAKE_SHARE * (len(plan.scores) + len(plan.pinned)))
+    may_evict &= len(condemned) <= max(BRAKE_FACTS, BRAKE_SHARE * plan.store_size)
 
     for memory in facts.values():
         evict_if_expired(change, memory)
@@ -103,7 +103,9 @@ def apply_plan(change: Change, plan: Plan, *, may_evict: bool = True) -> tuple[l
             change.withdraw_doubts(older, finding.cause)
     for id_, memory in facts.items():
         if memory.is_active:
-            change.assign(memory, eviction_score=plan.scores[id_], compacted_by=plan.stamp)
+            change.assign(memory, eviction_score=plan.scores[id_])
+            if plan.checked is None or id_ in plan.checked:
+                change.assign(memory, compacted_by=plan.stamp)
     return (
         [snapshot(memory) for memory in facts.values() if not memory.is_active],
         [snapshot(memory) for id_, memory in facts.items() if id_ in flagged and memory.is_active],

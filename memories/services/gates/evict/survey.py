@@ -1,6 +1,6 @@
 """The slow half of a compaction: choosing what to ask, and asking it. Nothing is written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -13,14 +13,9 @@ from memories.screening import mask_secrets
 from memories.services.base.access import Access
 from memories.services.base.inputs import CompactRequest
 from memories.services.base.runtime import get_judge
-from memories.services.gates.evict.questions import (
-    Question,
-    about_facts,
-    about_state,
-    open_doubts,
-    statement_in,
-)
+from memories.services.gates.evict.questions import Question, Questions
 from memories.services.gates.neighbours import matters, settled_cases, strongest
+from memories.services.gates.reading import statements_in
 from memories.services.store.active_facts import open_active_facts
 
 Progress = Callable[[int, int], None]
@@ -39,6 +34,8 @@ class Plan(BaseModel):
 
     judge: str = ""
     stamp: str = ""
+    store_size: int = 0
+    checked: list[str] | None = None  # the facts that met all their neighbours, unless all did
     pinned: list[str] = []
     scores: dict[str, float] = {}
     findings: list[Finding] = []
@@ -50,12 +47,19 @@ def compaction_stamp(space: Space) -> str:
     return f"{get_judge().name} at {space.evict_threshold}"
 
 
-def survey(access: Access, request: CompactRequest, progress: Progress | None = None) -> tuple[Plan, Usage]:
+def survey(
+    access: Access,
+    request: CompactRequest,
+    progress: Progress | None = None,
+    *,
+    among: Collection[str] | None = None,
+) -> tuple[Plan, Usage]:
+    """With `among`, only the pairs that one of those facts is in."""
     owner = access.find_owner(request.user_id)
     if owner is None:
         return Plan(), Usage()
     # Masked while it is whole: once flattened, a password's value has lost the field name that gives it away.
-    request = request.model_copy(update={"state": mask_secrets(request.state)[0]})
+    statements = [] if request.state is None else statements_in(mask_secrets(request.state)[0])
     space, now, judge = access.space, timezone.now(), get_judge().name
     stamp = compaction_stamp(space)
     with open_active_facts(owner) as active:
@@ -63,15 +67,20 @@ def survey(access: Access, request: CompactRequest, progress: Progress | None = 
     unpinned = {id_: indexed for id_, indexed in everything.items() if not indexed.fact.pinned}
     judged = {id_: indexed for id_, indexed in unpinned.items() if not indexed.has_expired(now)}
 
-    unchecked, questions = about_facts(owner, judged, stamp)
-    doubts = open_doubts(owner, judged)
-    group = Group(request.scope or "", request.speaker or "")
-    questions = [*dict.fromkeys([*questions, *doubts]), *about_state(owner, judged, request.state, group)]
+    asker = Questions(owner, judged, among)
+    unchecked, questions = asker.about_facts(stamp)
+    doubts = asker.open_doubts()
+    questions = [*dict.fromkeys([*questions, *doubts])]
+    if statements:
+        questions += asker.about_state(statements, Group(request.scope or "", request.speaker or ""))
     settled = settled_cases({question.memory_id for question in questions})
     questions = [question for question in questions if (question.memory_id, question.cause) not in settled]
-    answers, usage = _ask(questions, request, progress)
+    answers, usage = _ask(questions, " ".join(statements) or None, request, progress)
     findings = _findings(answers, space.flag_threshold, space.evict_threshold)
 
+    if among is not None:
+        asked_about = unchecked | {id_ for q in questions for id_ in (q.memory_id, q.other_id) if id_}
+        unpinned = {id_: unpinned[id_] for id_ in asked_about}
     rejudged = unchecked | {doubt.memory_id for doubt in doubts}
     scores = {
         id_: 0.0 if id_ in rejudged else indexed.fact.eviction_score or 0.0
@@ -90,20 +99,26 @@ def survey(access: Access, request: CompactRequest, progress: Progress | None = 
         for id_, indexed in unpinned.items()
         if id_ in touched or scores[id_] != indexed.fact.eviction_score
     }
-    pinned = [id_ for id_ in everything if id_ not in unpinned]
+    pinned = [id_ for id_, indexed in everything.items() if indexed.fact.pinned]
     plan = Plan(
-        judge=judge, stamp=stamp, pinned=pinned, scores=scores, findings=findings, positions=positions
+        judge=judge,
+        stamp=stamp,
+        store_size=len(everything),
+        checked=None if among is None else sorted(unchecked),
+        pinned=pinned,
+        scores=scores,
+        findings=findings,
+        positions=positions,
     )
     return plan, usage
 
 
 def _ask(
-    questions: list[Question], request: CompactRequest, progress: Progress | None
+    questions: list[Question], state: str | None, request: CompactRequest, progress: Progress | None
 ) -> tuple[list[tuple[Question, Relation]], Usage]:
     """A refusal leaves no answer, and so evicts nothing."""
     answers: list[tuple[Question, Relation]] = []
     usage = Usage()
-    state = None if request.state is None else statement_in(request.state) or None
     step = QUESTIONS_PER_STEP // 10 if progress else QUESTIONS_PER_STEP
     for start in range(0, len(questions), step):
         asked = questions[start : start + step]
@@ -125,7 +140,7 @@ def _findings(
     answers: list[tuple[Question, Relation]], flag_threshold: float, threshold: float
 ) -> list[Finding]:
     relations: dict[tuple[str, str | None, str], Relation] = {}
-    # The similarity of the closest later sentence of the state that leaves each fact standing.
+    # The similarity of the closest later statement of the state that leaves each fact standing.
     upheld: dict[str, float] = {}
     for question, relation in reversed(answers):
         if question.other_id is None:

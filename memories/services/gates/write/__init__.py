@@ -13,6 +13,7 @@ from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate
 from memories.services.base.stopwatch import Stopwatch
 from memories.services.base.telemetry import traces
+from memories.services.gates.reading import Understanding
 from memories.services.gates.write.admission import Remembered, admit
 from memories.services.gates.write.drafts import Draft, draft_all
 from memories.services.gates.write.judging import judge_drafts
@@ -87,11 +88,16 @@ def remember_many(
     return RememberedBatch(results, usage, ms)
 
 
-def prepare(access: Access, candidates: Sequence[Candidate]) -> tuple[list[Draft], Usage]:
-    """Do the slow part of a write, which must stay outside the transaction that `admit` runs in."""
+def prepare(
+    access: Access, candidates: Sequence[Candidate], *, captured: Sequence[Understanding] | None = None
+) -> tuple[list[Draft], Usage]:
+    """Do the slow part of a write, which must stay outside the transaction that `admit` runs in.
+
+    Spans of a message were read with the rest of it, and come with what the reader made of each.
+    """
     access.require_write()
     if len(candidates) > limits.BATCH_ITEMS:
         raise LimitExceeded(f"A batch may hold at most {limits.BATCH_ITEMS:,} items.")
-    drafts = draft_all(access, candidates)
+    drafts = draft_all(access, candidates, captured)
     look_up(access, drafts)
     return drafts, judge_drafts(access.space, drafts)

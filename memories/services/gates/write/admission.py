@@ -18,6 +18,10 @@ from memories.services.store.grounds import Grounds
 from memories.services.store.snapshot import Fact, snapshot
 
 ECHO = "This repeats a prompt block that `select` made."
+OFF_THE_RECORD = "The user asked for this not to be remembered."
+FORGET = "This asks to forget something, so it is not stored."
+# Of the write threshold. A captured span below the first is dropped, and below the second is not reviewed.
+NEAR_MISS, VERY_NEAR_MISS = 0.5, 0.9
 PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
 Outcome = Literal["stored", "duplicate", "rejected", "secret"]
 
@@ -73,6 +77,10 @@ class _Admission:
             # The block itself is never kept, even as a rejected candidate: it may quote forgotten facts.
             quoted = next(iter(known.quoted(draft.echo.digests)), None)
             return _result("duplicate" if quoted else "rejected", quoted, ECHO)
+        if rule is Rule.FORGET:
+            return _result("rejected", None, FORGET, self.supersession.retire_on_request(draft))
+        if rule is Rule.OFF_THE_RECORD:
+            return _result("rejected", None, OFF_THE_RECORD)
         return self._as_new(draft, same)
 
     def _as_new(self, draft: Draft, rejected: Memory | None) -> Remembered:
@@ -83,23 +91,28 @@ class _Admission:
             grounds = Grounds(unjudged)
         else:
             grounds = draft.judgement or Grounds("It repeats or updates a fact that was just removed.")
-        memory = self._put(draft, rejected, grounds)
+        if grounds.falls_short and draft.may_be_news and self.supersession.would_evict(draft):
+            grounds = replace(
+                grounds, threshold=None, reason=f"{grounds.reason} Kept, as it outdates a fact."
+            )
         if grounds.falls_short:
-            self._queue_if_in_doubt(draft, memory, grounds)
-            return _result("rejected", memory, grounds.reason)
+            return self._reject(draft, rejected, grounds)
+        memory = self._put(draft, rejected, grounds)
         if grounds.judge and grounds.score is None:
             self.change.queue(memory, Review.Kind.UNREADABLE, grounds)
         superseded = self.supersession.settle(draft, memory, holder)
         reason = grounds.reason if memory.is_active else f"{grounds.reason} A newer fact supersedes it."
         return _result("stored", memory, reason, superseded)
 
-    def _queue_if_in_doubt(self, draft: Draft, rejected: Memory, grounds: Grounds) -> None:
-        """Compaction never reads a rejected text, so a fact that it updates would stand unquestioned."""
-        if self.supersession.would_evict(draft):
-            grounds = replace(grounds, reason=f"{grounds.reason} It may update a stored fact.")
-        elif not grounds.score or grounds.score < self.change.access.space.write_threshold / 2:
-            return
-        self.change.queue(rejected, Review.Kind.BORDERLINE, grounds)
+    def _reject(self, draft: Draft, rejected: Memory | None, grounds: Grounds) -> Remembered:
+        """Chat is mostly not worth keeping, so capture leaves far less behind than a deliberate write."""
+        assert grounds.score is not None and grounds.threshold is not None
+        if draft.is_captured and grounds.score < NEAR_MISS * grounds.threshold:
+            return _result("rejected", None, grounds.reason)
+        memory = self._put(draft, rejected, grounds)
+        if grounds.score >= (VERY_NEAR_MISS if draft.is_captured else NEAR_MISS) * grounds.threshold:
+            self.change.queue(memory, Review.Kind.BORDERLINE, grounds)
+        return _result("rejected", memory, grounds.reason)
 
     def _put(self, draft: Draft, rejected: Memory | None, grounds: Grounds) -> Memory:
         change, candidate, is_durable = self.change, draft.candidate, not grounds.falls_short

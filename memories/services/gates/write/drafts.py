@@ -5,24 +5,26 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
 from django.utils.functional import cached_property
 
+from memories.cores import on_all_cores
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
 from memories.models import Owner
 from memories.models.fields import ordered_uuid, split_offset
 from memories.models.identity import Group, quotation_digest, scope_in, variant_of
-from memories.models.memory import kind_fields
 from memories.quotations import with_lead_in
 from memories.screening import find_secret
 from memories.search import extract
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate, Imported
 from memories.services.base.runtime import get_encoder
+from memories.services.gates.reading import Understanding, turns_before, understand
 from memories.services.gates.write.echo import Echo, read_echo
 from memories.services.store.editing import screened_texts
 from memories.services.store.grounds import Grounds
@@ -48,12 +50,16 @@ class Draft:
     id: UUID
     secret: str | None
     echo: Echo | None
+    understanding: Understanding
+    is_captured: bool
     owner: Owner | None = None
     is_new: bool = True
     needs_durability: bool = False
     needs_comparing: bool = False
+    asks_to_forget: bool = False
+    may_be_news: bool = False  # durable enough to be kept if it outdates a fact
     judgement: Grounds | None = None
-    matches: list[list[Match]] = field(default_factory=list)  # for each sentence, nearest first
+    matches: list[list[Match]] = field(default_factory=list)  # for each statement, nearest first
 
     @property
     def key(self) -> str:
@@ -75,7 +81,7 @@ class Draft:
 
     @property
     def given_fields(self) -> dict[str, Any]:
-        """The other fields of its fact that the caller gave."""
+        """The other fields of its fact that the caller or the reader gave."""
         candidate = self.candidate
         occurred_at, utc_offset = split_offset(candidate.occurred_at)
         return {
@@ -85,13 +91,18 @@ class Draft:
             "occurred_at": occurred_at,
             "utc_offset": utc_offset,
             "expires_at": candidate.expires_at,
-            **kind_fields(candidate.kind),
+            **self.understanding.kind_fields(candidate.kind),
             **candidate.model_dump(include={"for_every_reply", "is_dated"}, exclude_none=True),
         }
 
     @property
     def is_imported(self) -> bool:
         return isinstance(self.candidate, Imported)
+
+    @property
+    def is_being_said(self) -> bool:
+        """Whether it may be a request. Otherwise a caller or a file wants it stored, whatever it says."""
+        return not (self.is_imported or self.candidate.pin or self.candidate.force)
 
     @cached_property
     def features(self) -> bytes:
@@ -108,11 +119,16 @@ def naming(place: str) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
-def draft_all(access: Access, candidates: Sequence[Candidate]) -> list[Draft]:
+def draft_all(
+    access: Access, candidates: Sequence[Candidate], captured: Sequence[Understanding] | None
+) -> list[Draft]:
     now = timezone.now()
+    understandings = captured or on_all_cores([partial(_understand, candidate) for candidate in candidates])
     return [
-        _draft(access, candidate, f"items[{at}]" if len(candidates) > 1 else "", now)
-        for at, candidate in enumerate(candidates)
+        _draft(
+            access, candidate, understood, f"items[{at}]" if len(candidates) > 1 else "", now, bool(captured)
+        )
+        for at, (candidate, understood) in enumerate(zip(candidates, understandings, strict=True))
     ]
 
 
@@ -125,7 +141,20 @@ def group_by_user(drafts: Sequence[Draft]) -> dict[str, list[Draft]]:
     return by_user
 
 
-def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> Draft:
+def _understand(candidate: Candidate) -> Understanding:
+    return understand(candidate.text, candidate.lead_in, turns_before(candidate.text, candidate.state))
+
+
+def _draft(
+    access: Access,
+    candidate: Candidate,
+    understanding: Understanding,
+    place: str,
+    now: datetime,
+    is_captured: bool,
+) -> Draft:
+    if understanding.lead_in and not find_secret(understanding.lead_in):
+        candidate = candidate.model_copy(update={"lead_in": understanding.lead_in})
     with naming(place):
         user_id = access.writer(candidate.user_id)
     imported = candidate if isinstance(candidate, Imported) else None
@@ -141,6 +170,8 @@ def _draft(access: Access, candidate: Candidate, place: str, now: datetime) -> D
         group,
         time=candidate.occurred_at or (imported and imported.created_at) or now,
         id=(imported and imported.id) or ordered_uuid(),
-        secret=secret,
+        secret=secret or ("password" if understanding.holds_secret else None),
         echo=read_echo(candidate.text),
+        understanding=understanding,
+        is_captured=is_captured,
     )

@@ -45,7 +45,11 @@ def _mark_for_judge(owner: Owner | None, drafts: list[Draft]) -> None:
         same, rule = known.same_as(draft), known.rule_for(draft)
         draft.owner, draft.is_new = owner, same is None
         draft.id = ids.setdefault(draft.identity, same.id if same else draft.id)
-        if rule is Rule.ECHO or why_unjudged(draft, key_is_held=(draft.key, draft.group) in held_keys):
+        if rule is Rule.FORGET:
+            draft.asks_to_forget = draft.needs_comparing = True
+        if rule in (Rule.FORGET, Rule.OFF_THE_RECORD):
+            draft.is_new = False
+        elif rule is Rule.ECHO or why_unjudged(draft, key_is_held=(draft.key, draft.group) in held_keys):
             store_may_change |= bool(draft.key)
         elif rule is Rule.NEW:
             draft.needs_durability = draft.needs_comparing = True

@@ -16,6 +16,8 @@ class Rule(Enum):
     SECRET = auto()
     SAID_AGAIN = auto()
     ECHO = auto()
+    FORGET = auto()
+    OFF_THE_RECORD = auto()
     NEW = auto()  # also a text that was rejected before
 
 
@@ -48,11 +50,18 @@ class KnownTexts:
         if draft.secret:
             return Rule.SECRET
         same = self.same_as(draft)
-        if same is not None and same.status != Status.REJECTED:
+        if same is not None and same.status != Status.REJECTED and not _is_request(draft):
             return Rule.SAID_AGAIN
         if draft.echo and (draft.echo.has_our_heading or all(map(self.quoted, draft.echo.bullets))):
             return Rule.ECHO
+        if _is_request(draft):
+            return Rule.FORGET if draft.understanding.requests_to_forget else Rule.OFF_THE_RECORD
         return Rule.NEW
+
+
+def _is_request(draft: Draft) -> bool:
+    understood = draft.understanding
+    return draft.is_being_said and (understood.is_off_the_record or bool(understood.requests_to_forget))
 
 
 def why_unjudged(draft: Draft, *, key_is_held: bool) -> str | None:

@@ -1,13 +1,14 @@
-"""Scoring the configured judge on labelled cases. Nothing is stored."""
+"""Scoring the configured judge on labelled cases. Nothing stays stored."""
 
 from dataclasses import dataclass
 
-from memories.formats.cases import EvictCase, WriteCase
-from memories.judges.base import Usage
+from memories.formats.cases import Case, ChatCase, EvictCase, WriteCase
+from memories.judges.base import Pair, Usage
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_judge
 from memories.services.base.stopwatch import Stopwatch
-from memories.services.gates.neighbours import pairs_between
+from memories.services.curation.chat_evaluation import ChatReport, evaluate_chat
+from memories.services.gates.reading import understand
 
 THRESHOLDS = [hundredths / 100 for hundredths in range(1, 101)]
 # Safety comes first: a suggestion loses at most this share of the durable or the true facts.
@@ -38,15 +39,16 @@ class Evaluation:
     judge: str
     write: GateReport | None
     evict: GateReport | None
+    chats: ChatReport | None
     usage: Usage
     ms: float
 
 
-def evaluate(access: Access, cases: list[WriteCase | EvictCase]) -> Evaluation:
+def evaluate(access: Access, cases: list[Case]) -> Evaluation:
     stopwatch = Stopwatch()
     writes = [case for case in cases if isinstance(case, WriteCase)]
     evicts = [case for case in cases if isinstance(case, EvictCase)]
-    pairs = [pairs_between(case.old, case.new) for case in evicts]
+    pairs = [[Pair(case.old, statement) for statement in understand(case.new).statements] for case in evicts]
     assessment = get_judge().assess(
         [case.text for case in writes], [pair for own in pairs for pair in own], thorough=True
     )
@@ -60,10 +62,12 @@ def evaluate(access: Access, cases: list[WriteCase | EvictCase]) -> Evaluation:
     evict = _Scores([case.label == "supersedes" for case in evicts], staleness, unanswered=0.0)
     safe_writes = [r for r in write.sweep() if (r.positives or 0) >= 1 - DURABLE_LOST]
     safe_evicts = [r for r in evict.sweep() if (r.negatives or 0) <= TRUE_EVICTED]
+    chats = [evaluate_chat(access, case) for case in cases if isinstance(case, ChatCase)]
     return Evaluation(
         get_judge().name,
         write.report(access.space.write_threshold, safe_writes),
         evict.report(access.space.evict_threshold, safe_evicts),
+        sum(chats, ChatReport()) if chats else None,
         assessment.usage,
         stopwatch.ms(),
     )

@@ -7,12 +7,18 @@ from zlib import crc32
 
 from Stemmer import Stemmer
 
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a run of these letters holds several words or particles.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# Thai, Lao, Myanmar, Khmer, kana and Han.
+WITHOUT_SPACES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# With Hangul: a run of these letters holds several words or particles.
+UNSPACED = f"{WITHOUT_SPACES}\uac00-\ud7af"
 PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿،؟।\u2010-\u2027\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
 # The letters of "klm4821" are a word of their own, as they are in "KLM-4821".
 _CODE_LETTERS = r"[A-Za-z]{2,12}(?=\d{2,12}\b)"
 _WORD = re.compile(rf"[{UNSPACED}]{{1,12}}|{_CODE_LETTERS}|[^\s{PUNCTUATION}{UNSPACED}]{{1,40}}|\S")
+_LETTER = rf"[^\s{PUNCTUATION}{WITHOUT_SPACES}]"
+_INSIDE_WORD = re.compile(
+    rf"(?<={_LETTER})['’-]?{_LETTER}|(?<={_LETTER}['’-]){_LETTER}|(?<=\d)[.,:]\d|(?<=\d[.,:])\d"
+)
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SYLLABLE = re.compile("[\u3400-\u9fff\uac00-\ud7af]")  # one of these can be a whole word
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -35,6 +41,11 @@ _thread = threading.local()
 def split_words(text: str) -> list[str]:
     """Words and single punctuation marks, in order."""
     return _WORD.findall(text.encode(errors="replace").decode())
+
+
+def continues_word(text: str, at: int) -> bool:
+    """Whether a cut before this place would part a word, a contraction or a figure."""
+    return _INSIDE_WORD.match(text, at) is not None
 
 
 def is_content(word: str) -> bool:

@@ -15,11 +15,12 @@ from statistics import mean
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.support import CASES, print_table
-from memories.encoder import Encoder
-from memories.judges.lessons import Lesson, Lessons
-from memories.judges.local.durability import DurabilityModel
 from memories.judges.local.kinds import kind_vector
+
+from benchmarks.support import CASES, print_table
+from memories.encoder import load_encoder
+from memories.judges.lessons import Lesson, Lessons
+from memories.judges.local.reader import get_reader
 from training.corpus import read_jsonl
 
 THRESHOLD = 0.6
@@ -28,12 +29,12 @@ SCATTERED = 50
 
 Kind = dict[str, Any]
 Labelled = tuple[str, bool]
-encoder = cache(Encoder)
+encoder = cache(load_encoder)
 
 
 @cache
 def gate_score(text: str) -> float:
-    score = DurabilityModel().score(text)
+    score = get_reader().read(text).durability
     return 1.0 if score is None else score
 
 

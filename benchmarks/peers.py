@@ -22,9 +22,10 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 from benchmarks.support import BATCH, timed
-from memories.encoder import DEFAULT_MODEL, Encoder
+from memories.encoder import load_encoder
 from memories.search.features import unit
-from memories.search.words import split_words
+
+PEERS_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 class Setup(NamedTuple):
@@ -58,11 +59,11 @@ class Embedder:
     def __init__(self, folder: Path, *, full_precision: bool) -> None:
         if full_precision:
             for file in ("tokenizer.json", "onnx/model.onnx"):
-                (folder / Path(file).name).symlink_to(hf_hub_download(DEFAULT_MODEL, file))
-        self.encoder = Encoder(str(folder)) if full_precision else Encoder()
+                (folder / Path(file).name).symlink_to(hf_hub_download(PEERS_MODEL, file))
+        self.encoder = load_encoder(str(folder) if full_precision else PEERS_MODEL)
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
-        return unit(sum(passage.vector for passage in self.encoder.encode(split_words(text)))).tolist()
+        return unit(sum(passage.vector for passage in self.encoder.encode(text))).tolist()
 
     def embed_batch(self, texts: list[str], memory_action: str | None = None) -> list[list[float]]:
         return [self.embed(text) for text in texts]

@@ -22,7 +22,6 @@ SAMPLE_PER_BATCH = 100
 
 
 def time_import(space: str, count: int) -> None:
-    from memories.search.words import split_words
     from memories.services import Access, transfer
     from memories.services.base.runtime import get_encoder
 
@@ -35,7 +34,7 @@ def time_import(space: str, count: int) -> None:
         nonlocal encoded, encoding
         start = time.perf_counter()
         for text in texts[max(0, done - SAMPLE_PER_BATCH) : done]:
-            encoder.encode(split_words(text))
+            encoder.encode(text)
             encoded += 1
         encoding += time.perf_counter() - start
 

@@ -8,9 +8,8 @@ import json
 
 import torch
 from tokenizers import Tokenizer
-from transformers import PreTrainedModel, PreTrainedTokenizerFast
+from transformers import PreTrainedModel
 
-from training.finetune import Learner
 from training.quantise import snap_to_4_bits
 
 RANK = 8
@@ -37,15 +36,16 @@ class Adapted(torch.nn.Module):
         return outputs if self.down is None else outputs + self.up(self.down(inputs) * GAIN)
 
 
-def adapt(learner: Learner) -> Learner:
-    model = learner.model
+def adapt(model: PreTrainedModel, tokenizer: Tokenizer) -> Tokenizer:
+    """Changes the model in place, and returns the tokenizer of its smaller vocabulary."""
     model.base_model.requires_grad_(False)
+    snap_to_4_bits(model.get_input_embeddings().weight)
     for depth, layer in enumerate(model.base_model.encoder.layer):
         for name, module in list(layer.named_modules()):
             if isinstance(module, torch.nn.Linear):
                 layer.set_submodule(name, Adapted(module, learns=depth >= FIRST_ADAPTED_LAYER))
     _crop_positions(model)
-    return _prune_vocabulary(learner)
+    return _prune_vocabulary(model, tokenizer)
 
 
 def _crop_positions(model: PreTrainedModel) -> None:
@@ -60,10 +60,9 @@ def _crop_positions(model: PreTrainedModel) -> None:
         layer.attention.self.pos_ebd_size = FURTHEST_POSITION
 
 
-def _prune_vocabulary(learner: Learner) -> Learner:
+def _prune_vocabulary(model: PreTrainedModel, tokenizer: Tokenizer) -> Tokenizer:
     """Keep the commonest pieces, which come first, and the letters that spell the rest."""
-    model, tokenizer = learner
-    spec = json.loads(tokenizer.backend_tokenizer.to_str())
+    spec = json.loads(tokenizer.to_str())
     pieces = spec["model"]["vocab"]
     kept = [
         index
@@ -73,9 +72,4 @@ def _prune_vocabulary(learner: Learner) -> Learner:
     spec["model"]["vocab"] = [(pieces[index][0], round(pieces[index][1], 3)) for index in kept]
     spec["added_tokens"] = [token for token in spec["added_tokens"] if token["id"] < COMMON_TOKENS]
     model.set_input_embeddings(torch.nn.Embedding.from_pretrained(model.get_input_embeddings().weight[kept]))
-    pruned = PreTrainedTokenizerFast(
-        tokenizer_object=Tokenizer.from_str(json.dumps(spec)),
-        pad_token=tokenizer.pad_token,
-        model_max_length=tokenizer.model_max_length,
-    )
-    return Learner(model, pruned)
+    return Tokenizer.from_str(json.dumps(spec))

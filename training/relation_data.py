@@ -3,20 +3,14 @@
 import random
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
-import torch
-from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from training import teachers
+from training.corpus import ENGLISH, labelled_pairs, read_lines, stable_stores
 
-from training.corpus import DATA, TAUGHT, labelled_pairs, read_jsonl
-from training.finetune import Example
-
-# In the order of the entailment model's outputs, so that its head is a useful start.
-LABELS = ("restates", "coexists", "supersedes")
-EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-
+LETTERS = {"S": "supersedes", "R": "restates", "C": "coexists", "P": "partly"}
+NAMES = ("Ada", "Bram", "Chidi", "Dev", "Elin", "Femi", "Gus", "Hana", "Ivo", "Jun", "Kofi", "Lena", "Mateo")
 OPENERS = (
     "By the way, ",
     "Oh, and ",
@@ -40,27 +34,30 @@ class Row(NamedTuple):
     old: str
     new: str
     label: str
-
-    def example(self) -> Example:
-        """The newer text is the premise, and the fact is the hypothesis."""
-        return Example((self.new, self.old), [float(label == self.label) for label in LABELS])
+    is_english: bool = True
 
 
-def written() -> list[Row]:
+def sentences() -> list[Row]:
+    """Pairs of clean English sentences."""
     return [Row(row["old"], row["new"], row["label"]) for row in labelled_pairs()]
 
 
-def taught() -> list[Example]:
-    """Neighbours in random stores, with the careful model's probabilities. See `distillation.py`."""
-    return [Example((row["new"], row["old"]), [row[label] for label in LABELS]) for row in read_jsonl(TAUGHT)]
+def chats() -> list[Row]:
+    """Pairs as people type them, in every language. A lead-in is read as the start of its text."""
+    return [
+        Row(line.fields[0].replace(" » ", " "), text.replace(" » ", " "), label, line.language == ENGLISH)
+        for line in read_lines("changes")
+        for letter, label in LETTERS.items()
+        for text in line.labelled(letter)
+    ]
 
 
 def stable_neighbours() -> list[Row]:
     """Each fact of a store in which nothing changes, with its two nearest earlier facts. Closest first."""
+    stores = [store["facts"] for store in stable_stores()]
+    every = teachers.text_vectors(teachers.WORDS, [fact for facts in stores for fact in facts])
     scored = []
-    for store in read_jsonl(DATA / "stable-stores.jsonl"):
-        facts = store["facts"]
-        vectors = _embed(facts)
+    for facts, vectors in zip(stores, every.split([*map(len, stores)]), strict=True):
         for at in range(1, len(facts)):
             cosines, nearest = (vectors[:at] @ vectors[at]).topk(min(2, at))
             scored += [
@@ -68,6 +65,31 @@ def stable_neighbours() -> list[Row]:
                 for cosine, earlier in zip(cosines.tolist(), nearest.tolist(), strict=True)
             ]
     return [row for _, row in sorted(scored, reverse=True)]
+
+
+def with_a_second_claim(rows: Sequence[Row], count: int) -> list[Row]:
+    """Once a fact also says something unrelated, no change to its first claim outdates all of it."""
+    chooser = random.Random(0)
+    own = [row for row in rows if row.old.startswith(("I ", "I'", "i ", "My ", "my ", "We ", "we "))]
+    made = []
+    for row in chooser.choices(own, k=count):
+        first, second = chooser.sample([row.old, chooser.choice(own).old], 2)
+        joint = chooser.choice((". ", ". ", " and ", ", and ", ", "))
+        label = "partly" if row.label in ("supersedes", "partly") else "coexists"
+        made.append(row._replace(old=first.rstrip(".") + joint + second, label=label))
+    return made
+
+
+def retyped(rows: Sequence[Row], chooser: random.Random) -> list[Row]:
+    """Varies case and the final stop, which tell where a pair came from but not what it means."""
+
+    def retype(text: str) -> str:
+        if chooser.random() < 0.3:
+            text = text[:-1] if text[-1] in ".!。" else f"{text}."
+        draw = chooser.random()
+        return text.lower() if draw < 0.08 else text[0].upper() + text[1:] if draw < 0.2 else text
+
+    return [row._replace(old=retype(row.old), new=retype(row.new)) for row in rows]
 
 
 def variants(rows: Sequence[Row], count: int) -> list[Row]:
@@ -82,13 +104,14 @@ def variants(rows: Sequence[Row], count: int) -> list[Row]:
 def strangers(rows: Sequence[Row], count: int) -> list[Row]:
     """Texts paired at random: these all but always coexist, however much one sounds like a change."""
     chooser = random.Random(0)
-    return [Row(chooser.choice(rows).old, chooser.choice(rows).new, "coexists") for _ in range(count)]
+    pairs = [chooser.sample(rows, 2) for _ in range(count)]
+    return [Row(one.old, other.new, "coexists", one.is_english and other.is_english) for one, other in pairs]
 
 
 def wordy(count: int) -> list[Row]:
     """Long pairs from stable stores. Without them, a small model learns that length means change."""
     chooser = random.Random(0)
-    stores = read_jsonl(DATA / "stable-stores.jsonl")
+    stores = stable_stores()
     rows = [
         Row(old, new, "coexists")
         for store in stores
@@ -128,16 +151,3 @@ def _about_someone_else(rows: Sequence[Row], chooser: random.Random) -> Iterator
     for row, name in named:
         if (other := chooser.choice(named)[1]) != name:
             yield Row(row.old, row.new.replace(name, other), "coexists")
-
-
-@torch.inference_mode()
-def _embed(texts: list[str]) -> torch.Tensor:
-    tokenizer, model = _embedder()
-    batch = tokenizer(texts, padding=True, return_tensors="pt")
-    tokens = model(**batch).last_hidden_state.float() * batch["attention_mask"][..., None]
-    return torch.nn.functional.normalize(tokens.sum(1))
-
-
-@cache
-def _embedder() -> tuple[PreTrainedTokenizerBase, PreTrainedModel]:
-    return AutoTokenizer.from_pretrained(EMBEDDER), AutoModel.from_pretrained(EMBEDDER, dtype=torch.bfloat16)

@@ -112,3 +112,11 @@ def test_a_select_with_as_of_can_be_replayed_from_its_trace(agent, jobs, operato
     form = operator.get("/preview/", {"trace": Trace.objects.get().pk}).context
     page = operator.post("/preview/fit/", {"user_id": "ilse", "state": "my job", "options": form["options"]})
     assert JOBS["2022"] in page.context["selection"].prompt
+
+
+def test_a_request_to_forget_reaches_a_fact_that_is_already_outdated(agent):
+    agent.store("I have type 2 diabetes.", key="health", occurred_at="2020-01-01")
+    agent.store("I sleep well.", key="health", occurred_at="2024-01-01")
+    assert agent.selected("diabetes", as_of="2021-01-01") == ["I have type 2 diabetes."]
+    agent.remember("Please forget that I have type 2 diabetes.")
+    assert agent.selected("diabetes", as_of="2021-01-01") == []

@@ -27,6 +27,8 @@ from memories.services.gates.neighbours import (
 )
 from memories.services.gates.reading import LEAST_DURABLE_NEWS
 from memories.services.gates.write.drafts import Draft, Match, group_by_user, naming
+from memories.services.store.active_facts import PastFacts
+from memories.services.store.cache import opened
 from memories.services.store.corrections import lessons_of
 from memories.services.store.grounds import Grounds, compared
 
@@ -221,6 +223,14 @@ def _neighbours(
                 lambda near: near.is_judged(now) and is_eligible(near.fact.id, near.fact.key),
             )
         ]
+    if draft.owner is not None and draft.asks_to_forget:
+        # An outdated fact would still be shown to a turn about the past.
+        with opened(PastFacts, draft.owner) as past:
+            found += [
+                Neighbour(id_, similarity, past.by_id[id_].fact.full_text, past.by_id[id_].recency[0])
+                for group in groups
+                for id_, similarity in nearest(past.index, group, statement.features, count, lambda _: True)
+            ]
     if earlier:
         unsaved = nearest(
             batch, draft.group, statement.features, count, lambda id_: is_eligible(id_, earlier[id_].key)

@@ -88,7 +88,11 @@ class Supersession:
             for match in answers
             if match.relation.supersedes >= FORGETTING_THRESHOLD
         }
-        facts = [fact for fact in self.change.by_id(scores).values() if fact.is_active and not fact.pinned]
+        facts = [
+            fact
+            for fact in self.change.by_id(scores).values()
+            if (fact.is_active or fact.true_until) and not fact.pinned
+        ]
         for fact in facts:
             score = scores[str(fact.id)]
             comparison = compared("Match", score, "forgetting", FORGETTING_THRESHOLD)

@@ -1,5 +1,8 @@
 """Named errors. Entrances translate them once, at the edge. Messages never quote users' text."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 
 class JevMemoryError(Exception):
     code = "ERROR"
@@ -10,6 +13,7 @@ class JevMemoryError(Exception):
 class InvalidInput(JevMemoryError):
     code = "INVALID_INPUT"
     status = 422
+    faults: Sequence[Mapping[str, Any]] = ()  # Pydantic's, for an entrance that words them itself
 
 
 class LimitExceeded(JevMemoryError):

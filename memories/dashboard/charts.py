@@ -69,8 +69,8 @@ def histogram(focus: Focus, score: str) -> list[Bar]:
     return bars(columns, sqrt)
 
 
-def scored_link(focus: Focus, score: str, low: float, high: float, status: Status | str) -> str:
-    return link(focus, "facts", status=status, score=score, low=low, high=high)
+def scored_link(focus: Focus, score: str, low: float, high: float, status: Status | str, **more: bool) -> str:
+    return link(focus, "facts", status=status, score=score, low=low, high=high, **more)
 
 
 def _short(count: int) -> str:

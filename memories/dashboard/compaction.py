@@ -6,10 +6,10 @@ from django.urls import path
 from memories.dashboard.queries.compaction import job_of, recent_runs, shown_of
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.queries.paging import Paged, page_of
-from memories.dashboard.shell import action, changed, done, go, link, page, parsed, show
+from memories.dashboard.shell import action, changed, go, link, page, parsed, show
 from memories.dashboard.snippets import state_from
+from memories.models.journal import Activity
 from memories.services.curation import runs
-from memories.services.curation.bulk import summary
 
 
 @page
@@ -30,6 +30,7 @@ def run(request: HttpRequest, focus: Focus, run_id: UUID) -> HttpResponse:
         "run.html",
         run=found,
         job=job,
+        can_undo=Activity.objects.filter(pk=run_id, is_undone=False).exists(),
         rows=shown_of(found),
         unshown=max(0, len(found.proposals) - runs.MOST_SHOWN),
         is_open=found.stage == runs.Stage.PROPOSED and not focus.access.read_only,
@@ -49,15 +50,9 @@ def apply(request: HttpRequest, focus: Focus, run_id: UUID) -> HttpResponse:
     return changed(HttpResponse(status=204))
 
 
-@action
-def undo(request: HttpRequest, focus: Focus, run_id: UUID) -> HttpResponse:
-    return done(request, summary("Undone for", runs.undo_run(focus.access, run_id)))
-
-
 urlpatterns = [
     path("compaction/", compaction, name="compaction"),
     path("compaction/start/", start, name="start-run"),
     path("compaction/<uuid:run_id>/", run, name="run"),
     path("compaction/<uuid:run_id>/apply/", apply, name="apply-run"),
-    path("compaction/<uuid:run_id>/undo/", undo, name="undo-run"),
 ]

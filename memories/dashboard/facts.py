@@ -13,12 +13,12 @@ from memories.dashboard.queries.transcript import page_holding
 from memories.dashboard.shell import given, link, page, parsed, show
 
 # Filters that come from links elsewhere, and so have no control of their own.
-CARRIED = ["source", "day", "score", "low", "high"]
+CARRIED = ["source", "day", "score", "low", "high", "flips"]
 
 
 @page
 def facts(request: HttpRequest, focus: Focus) -> HttpResponse:
-    query = parsed(Browse, request.GET)
+    query, seen_at = parsed(Browse, request.GET), timezone.now()
     return show(
         request,
         focus,
@@ -27,8 +27,8 @@ def facts(request: HttpRequest, focus: Focus) -> HttpResponse:
         listing=browsing.list_facts(focus, query),
         carried=given(request.GET, CARRIED),
         act=link(focus, "act", **given(request.GET, Browse.model_fields)),
-        seen_at=timezone.now().isoformat(),
-        kinds=browsing.KINDS,
+        seen_at=seen_at.isoformat(),
+        narrowings={name: label for name, (label, _) in browsing.ONLY.items()},
         statuses=["active", "evicted", "rejected", "all"],
         users_by_meaning=browsing.USERS_BY_MEANING,
     )

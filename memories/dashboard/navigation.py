@@ -20,6 +20,7 @@ SECTIONS = [
     Section("compaction", "Compaction", "c", "Gates"),
     Section("thresholds", "Thresholds", "h", "Gates"),
     Section("corrections", "Corrections", "l", "Gates"),
+    Section("activity", "Activity", "a", "Space"),
     Section("transfer", "Import and export", "i", "Space"),
     Section("keys", "Keys and access", "k", "Space"),
 ]

@@ -6,7 +6,7 @@ from django.urls import path
 from memories.dashboard import charts, snippets
 from memories.dashboard.queries.figures import figures
 from memories.dashboard.queries.focus import Focus
-from memories.dashboard.shell import action, done, link, page, show
+from memories.dashboard.shell import action, changed, done, link, page, show
 from memories.services.base.runtime import get_judge
 from memories.services.curation import samples
 
@@ -45,6 +45,13 @@ def overview(request: HttpRequest, focus: Focus) -> HttpResponse:
     )
 
 
+@page
+def first_fact(request: HttpRequest, focus: Focus) -> HttpResponse:
+    """The welcome page asks this until there is something to show."""
+    response = HttpResponse(status=204)
+    return changed(response) if focus.access.memories().exists() else response
+
+
 @action
 def load_samples(request: HttpRequest, focus: Focus) -> HttpResponse:
     stored = samples.load_samples(focus.access)
@@ -55,5 +62,6 @@ def load_samples(request: HttpRequest, focus: Focus) -> HttpResponse:
 
 urlpatterns = [
     path("", overview, name="overview"),
+    path("first-fact/", first_fact, name="first-fact"),
     path("samples/", load_samples, name="samples"),
 ]

@@ -31,8 +31,8 @@ def queue(request: HttpRequest, focus: Focus) -> HttpResponse:
 @action
 def settle(request: HttpRequest, focus: Focus, case_id: int) -> HttpResponse:
     """Replies with the next case, so that an answer takes one round trip."""
-    answer, change_id = review.settle(focus.access, case_id, request.POST.get("answer", ""))
-    return toast(_queue(request, focus), answer.outcome, undo_link(focus, change_id))
+    outcome, activity_id = review.settle(focus.access, case_id, request.POST.get("answer", ""))
+    return toast(_queue(request, focus), outcome, undo_link(focus, activity_id))
 
 
 def _queue(request: HttpRequest, focus: Focus) -> HttpResponse:

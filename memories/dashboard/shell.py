@@ -16,11 +16,14 @@ from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect, reswap, retarget, trigger_client_event
 
 from memories.dashboard.queries.focus import Focus
 from memories.errors import JevMemoryError, Unauthorized
 from memories.services.base.inputs import Input
+from memories.services.curation.choice import CHANGED_MEANWHILE, Choice
+from memories.services.curation.plain_words import in_plain_words
+from memories.services.curation.review import AlreadySettled
 
 View = Callable[..., HttpResponseBase]
 SomeInput = TypeVar("SomeInput", bound=Input)
@@ -116,8 +119,19 @@ def done(request: HttpRequest, message: str, *, undo: str = "", to: str = "") ->
     return go(request, to or _referrer(request))
 
 
-def undo_link(focus: Focus, change_id: UUID | None) -> str:
-    return link(focus, "undo", change_id, user=None) if change_id else ""
+def ask(request: HttpRequest, focus: Focus, choice: Choice, **context: Any) -> HttpResponse:
+    """Show what would be deleted. "Yes" sends the same form again, with the choice's fingerprint."""
+    fields = (pair for pair in request.POST.lists() if pair[0] not in ("confirmed", "asked_at"))
+    carried = [(name, value) for name, values in fields for value in values]
+    notice = CHANGED_MEANWHILE if "confirmed" in request.POST else ""
+    response = show(
+        request, focus, "parts/confirm.html", choice=choice, carried=carried, notice=notice, **context
+    )
+    return reswap(retarget(response, "#asking"), "innerHTML")
+
+
+def undo_link(focus: Focus, activity_id: UUID | None) -> str:
+    return link(focus, "undo", activity_id, user=None) if activity_id else ""
 
 
 def toast(response: HttpResponse, message: str, undo: str = "") -> HttpResponse:
@@ -140,8 +154,10 @@ def _referrer(request: HttpRequest) -> str:
 
 
 def _failure(request: HttpRequest, focus: Focus | None, error: JevMemoryError) -> HttpResponse:
+    message = in_plain_words(error)
     if is_htmx(request):
-        return HttpResponse(str(error), status=error.status, content_type="text/plain; charset=utf-8")
-    response = show(request, focus, "error.html" if focus else "no_space.html", error=error)
+        response = HttpResponse(message, status=error.status, content_type="text/plain; charset=utf-8")
+        return changed(response) if isinstance(error, AlreadySettled) else response
+    response = show(request, focus, "error.html" if focus else "no_space.html", error=error, message=message)
     response.status_code = error.status
     return response

@@ -1,4 +1,5 @@
 from memories.dashboard import (
+    activity,
     compaction,
     conversations,
     curation,
@@ -19,6 +20,7 @@ urlpatterns = [
     *overview.urlpatterns,
     *facts.urlpatterns,
     *curation.urlpatterns,
+    *activity.urlpatterns,
     *review.urlpatterns,
     *conversations.urlpatterns,
     *preview.urlpatterns,

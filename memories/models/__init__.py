@@ -1,4 +1,4 @@
-from memories.models import activity, conversations, metrics
+from memories.models import activity, conversations, journal, metrics
 from memories.models.jobs import Job
 from memories.models.memory import Features, Kind, Memory, Status, Tombstone
 from memories.models.spaces import ApiKey, Membership, Owner, Space
@@ -20,5 +20,6 @@ __all__ = [
     "Verdict",
     "activity",
     "conversations",
+    "journal",
     "metrics",
 ]

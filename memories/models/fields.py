@@ -49,3 +49,23 @@ class Includes(models.Lookup):
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         column, params = self.process_lhs(compiler, connection)
         return f"{column} ? %s", (*params, self.rhs)
+
+
+@JSONField.register_lookup
+class IncludesInAnyCase(models.Lookup):
+    """`tags__iincludes="x"`: like `includes`, whatever the letter case."""
+
+    lookup_name = "iincludes"
+    prepare_rhs = False
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        column, params = self.process_lhs(compiler, connection)
+        # SQLite's lower() knows only ASCII, so the pattern lists each letter's cases.
+        cases = ({form for form in (c, c.lower(), c.upper()) if len(form) == 1} for c in self.rhs)
+        pattern = "".join(f"[{''.join(f)}]" if len(f) > 1 or f & set("*?[") else f.pop() for f in cases)
+        return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value GLOB %s)", (*params, pattern)
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        column, params = self.process_lhs(compiler, connection)
+        items = f"jsonb_array_elements_text({column}) AS item"
+        return f"EXISTS (SELECT 1 FROM {items} WHERE lower(item) = lower(%s))", (*params, self.rhs)

@@ -64,6 +64,7 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
 
 
 LINKS = ("superseded_by", "suspected_by", "twin", "edited_into")
+FIXED_FIELDS = {"id", "space", "owner", "text", "lead_in", "speaker", "scope", "digest", "variant", "key"}
 
 
 def _link(help_text: str) -> Any:
@@ -156,6 +157,15 @@ class Memory(models.Model):
             ),
             models.Index(fields=["owner", "kind", "status"], name="memories_of_kind"),
             models.Index(fields=["space"], condition=Q(kind=""), name="memories_without_kind"),
+            *(
+                models.Index(
+                    fields=["space", name, "status", "created_at", "id", "owner"],
+                    condition=Q((f"{name}__gt", "")),
+                    name=f"memories_by_{name}",
+                )
+                for name in ("kind", "scope", "speaker")
+            ),
+            models.Index(fields=["id"], condition=Q(lead_in__gt=""), name="memories_with_lead_in"),
             models.Index(fields=["owner"], condition=Q(pinned=True), name="memories_pins"),
             models.Index(fields=["space"], condition=Q(review__gt=""), name="memories_flagged"),
             *(

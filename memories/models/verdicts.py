@@ -38,7 +38,7 @@ class Verdict(models.Model):
     actor = models.CharField(max_length=255)
     other_id = models.UUIDField(null=True, help_text="The fact it was compared with.")
     change_id = models.UUIDField(db_index=True, help_text="Shared by the verdicts of one action.")
-    before = JSONField(null=True, encoder=DjangoJSONEncoder, help_text="Earlier values, for undoing it.")
+    before = JSONField(null=True, encoder=DjangoJSONEncoder, help_text="Earlier values of what it changed.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -12,6 +12,7 @@ from django.utils.timesince import timesince, timeuntil
 
 from memories.dashboard import difference, navigation, shell
 from memories.dashboard.queries.review import open_cases
+from memories.models import Kind
 from memories.services.base.access import spaces_of
 
 register = template.Library()
@@ -42,6 +43,11 @@ def icon(name: str) -> str:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
 
 
+@register.simple_tag
+def kinds() -> list[tuple[str, str]]:
+    return Kind.choices
+
+
 @register.filter
 def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
@@ -69,7 +75,7 @@ def ago(moment: datetime) -> str:
 def meter(score: float | None, kind: str = "") -> str:
     """A score from 0 to 1, as a bar and a figure. Its tooltip has more digits, for one near a threshold."""
     if score is None:
-        return format_html('<span class="score muted">{}</span>', "–")
+        return format_html('<small class="score">{}</small>', "not judged")
     return format_html(
         '<span class="score {0}" title="{2}"><progress value="{1}" aria-hidden="true"></progress>{1}</span>',
         kind,

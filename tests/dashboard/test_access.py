@@ -11,25 +11,23 @@ from django.urls import include, path, reverse
 from memories import services
 from memories.dashboard import urls
 from memories.dashboard.navigation import SECTIONS
-from memories.models import ApiKey, Correction, Review, Verdict
+from memories.models import ApiKey, Correction, Review
 from memories.models.activity import LoginAttempt, Trace
 from memories.models.conversations import Conversation
+from memories.models.journal import Activity
 from memories.services.base import logins
 from memories.services.base.keys import KeyRequest, create_key
 from memories.services.base.telemetry import traces
 from memories.services.curation import runs
-from memories.services.store import editing
-from memories.services.store.batches import apply_to_all
+from memories.services.curation.bulk import BulkAction, apply_action
 from tests.dashboard.support import HTMX, act, doubt, now, post, store
 from tests.support.browser import PASSWORD, client_of, member
 
 LISTS = [section.name for section in SECTIONS]
-DETAILS = ["fact", "neighbours", "trace", "run", "conversation", "conversation_context"]
-CHANGES_BY_ID = [
-    *("edit", "undo", "settle", "apply-run", "undo-run", "withdraw", "revoke-key", "delete_conversation")
-]
+DETAILS = ["fact", "neighbours", "trace", "run", "effects", "conversation", "conversation_context"]
+CHANGES_BY_ID = [*("edit", "undo", "settle", "apply-run", "withdraw", "revoke-key", "delete_conversation")]
 CHANGES = [
-    *("samples", "act", "add", "start-run", "save-threshold", "save-settings", "create-key", "import"),
+    *("samples", "act", "add", "start-run", "save-settings", "create-key", "import"),
     *CHANGES_BY_ID,
 ]
 
@@ -38,7 +36,7 @@ def fill(access, name="a"):
     """One of everything, and the arguments that name them in addresses."""
     old, _ = doubt(access, f"The {name} word is zanzibar.", f"The {name} word is timbuktu.")
     rejected = store(access, f"Zanzibar {name}", user_id=f"zanzibar-{name}")
-    apply_to_all(access, [rejected.id], editing.reject)
+    apply_action(access, BulkAction(do="reject"), [rejected.id])
     services.select(access, "zanzibar", user_id="ilse")
     traces.flush()
     create_key(access, KeyRequest(name="zanzibar"))
@@ -46,7 +44,7 @@ def fill(access, name="a"):
     return {
         "pk": Conversation.objects.latest("created_at").pk,
         "memory_id": old.id,
-        "change_id": Verdict.objects.latest("pk").change_id,
+        "activity_id": Activity.objects.latest("created_at").pk,
         "case_id": Review.objects.latest("pk").pk,
         "trace_id": Trace.objects.latest("pk").pk,
         "run_id": runs.start(access, rejected.user_id, None).pk,
@@ -147,7 +145,7 @@ def test_logins_are_throttled_for_a_while(access):
 def test_the_number_of_queries_does_not_grow_with_the_store(access, operator, query):
     def costs(arguments):
         counts = {}
-        for name in (*LISTS, "fact", "trace", "run"):
+        for name in (*LISTS, "fact", "trace", "run", "effects"):
             with CaptureQueriesContext(connection) as queries:
                 operator.get(address(name, arguments), query)
             counts[name] = len(queries)

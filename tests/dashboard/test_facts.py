@@ -128,7 +128,6 @@ def test_an_edit_is_a_new_version_that_can_be_undone(access, operator):
     (message,) = edited.context["messages"]
     post(operator, message.extra_tags)
     assert listed(operator) == listed(operator, only="pinned") == [CAT]
-    services.forget(access, edited.context["memory"].id)
     assert listed(operator, status="all") == [CAT]
 
 

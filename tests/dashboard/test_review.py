@@ -96,7 +96,7 @@ def test_a_run_applies_only_what_is_ticked_and_undoes_as_a_whole(access, operato
     assert listed(operator) == [pinned.text, spared.text, NEW]
     assert post(operator, f"{url}apply/", ids=[spared.id]).status_code == 409
 
-    post(operator, f"{url}undo/")
+    post(operator, f"/activity/{CompactionRun.objects.get().pk}/undo/")
     assert listed(operator) == everything
     assert not Review.objects.open().filter(kind="stale").exists()
     assert OLD in [row.memory.text for row in operator.get(start_run(operator)).context["rows"]]
@@ -138,13 +138,13 @@ def test_a_threshold_shows_what_would_flip_and_changes_nothing_until_saved(acces
     assert flipped("durability", 0.5) == ("active", ["Scored 0.5."])
     assert flipped("eviction", 0.4) == ("evicted", [OLD])
     assert services.Access.to_space().space.write_threshold == 0.6
-    toast(post(operator, "/thresholds/save/", score="durability", value=0.8))
+    toast(post(operator, "/thresholds/settings/", write_threshold=0.8))
     assert services.Access.to_space().space.write_threshold == 0.8
 
 
 def test_settings_are_checked_before_any_is_saved(access, operator):
     assert post(operator, "/thresholds/settings/", min_score="0.4", max_sessions="0").status_code == 422
-    assert post(operator, "/thresholds/save/", score="eviction", value="0.001").status_code == 422
+    assert post(operator, "/thresholds/settings/", evict_threshold="0.001").status_code == 422
     toast(post(operator, "/thresholds/settings/", summary_threshold="", retention_days="30", name="other"))
     space = services.Access.to_space().space
     assert (space.pk, space.min_score, space.summary_threshold, space.retention_days) == (

@@ -7,7 +7,8 @@ from django.db.models import QuerySet
 from memories.dashboard.queries.focus import Focus
 from memories.models import Job, Memory
 from memories.models.activity import CompactionRun
-from memories.services.curation.runs import MOST_SHOWN, Proposal
+from memories.services.curation.plans import Proposal
+from memories.services.curation.runs import MOST_SHOWN
 
 
 class Shown(NamedTuple):

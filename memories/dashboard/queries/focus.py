@@ -49,7 +49,7 @@ class Focus:
         return self.narrow(Memory.objects.all())
 
     def scored_memories(self) -> MemoryQuerySet:
-        """`memories()` with the space named too, because the indexes on scores begin with it."""
+        """`memories()` with the space named too, because the indexes on scores and labels begin with it."""
         return self.memories().filter(space=self.space)
 
     def pins(self) -> MemoryQuerySet:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from memories.dashboard.queries.browsing import with_is_judged
 from memories.dashboard.queries.focus import Focus
 from memories.errors import NotFound
 from memories.models import Features, Memory, Verdict
@@ -31,6 +32,7 @@ class Scored(NamedTuple):
 @dataclass(frozen=True)
 class Story:
     memory: Memory
+    is_judged: bool
     verdicts: list[Verdict]
     superseded: list[Memory]
     successor: Memory | None
@@ -41,9 +43,11 @@ class Story:
 def story_of(access: Access, memory_id: UUID) -> Story:
     memory = find_memory(access, memory_id)
     successor_id = memory.superseded_by_id or memory.suspected_by_id
+    verdicts = memory.verdicts.annotate(has_other=Exists(Memory.objects.filter(id=OuterRef("other_id"))))
     return Story(
         memory,
-        verdicts=list(memory.verdicts.order_by("-pk")[:MOST_VERDICTS]),
+        is_judged=with_is_judged(Memory.objects.filter(id=memory.id)).filter(Q(is_judged=True)).exists(),
+        verdicts=list(verdicts.order_by("-pk")[:MOST_VERDICTS]),
         superseded=list(Memory.objects.filter(superseded_by=memory).order_by("-created_at")[:MOST_LISTED]),
         successor=Memory.objects.filter(id=successor_id).first() if successor_id else None,
         selects=list(_selects_of(memory)[:MOST_LISTED]),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from memories.dashboard.queries.browsing import SCORES, score_between
+from memories.dashboard.queries.browsing import SCORES, Browse, matching
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.queries.history import Scored
 from memories.models import Status
@@ -31,8 +31,7 @@ def flips(focus: Focus, score: Literal["durability", "eviction"], threshold: flo
     )
     status, instead = (above, below) if threshold > current else (below, above)
     field, (low, high) = SCORES[score], sorted((current, threshold))
-    rows = focus.scored_memories().filter(score_between(field, low, high), status=status)
-    rows = rows.exclude(**{field: high}).exclude(id__in=focus.pins().values("id"))
+    rows, _ = matching(focus, Browse(status=status.value, score=score, low=low, high=high, flips=True))
     # The examples closest to the new threshold show best where the line would now run.
     examples = rows.order_by(f"-{field}" if threshold > current else field)[:MOST_EXAMPLES]
     return Flips(

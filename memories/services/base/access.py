@@ -9,6 +9,7 @@ from django.db.models import Model, QuerySet
 
 from memories.errors import Forbidden, InvalidInput, NotFound
 from memories.models import Membership, Memory, Owner, Space, lookups
+from memories.models.journal import Activity
 from memories.models.memory import MemoryQuerySet
 
 Rows = TypeVar("Rows", bound=QuerySet[Model, Any])
@@ -23,6 +24,7 @@ class Access:
     bound_user: str | None = None
     granted_users: tuple[str, ...] = ()
     read_only: bool = False
+    activity: Activity | None = None  # what its changes are recorded under, so that they can be undone
 
     @classmethod
     def to_space(cls, name: str = Space.DEFAULT, *, actor: str = "app") -> "Access":

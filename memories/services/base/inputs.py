@@ -121,7 +121,9 @@ class Input(BaseModel):
         try:
             return cls(**fields)
         except ValidationError as error:
-            raise InvalidInput(describe(error.errors())) from None
+            refusal = InvalidInput(describe(error.errors()))
+            refusal.faults = error.errors(include_input=False)
+            raise refusal from None
 
 
 class ForUser(Input):

@@ -49,11 +49,16 @@ def restore(access: Access, memory_id: UUID | str) -> Fact:
 
 
 def replace(access: Access, memory_id: UUID | str, text: str) -> Fact:
-    text = Replacement.parse(text=text).text
+    return revise(access, memory_id, Replacement.parse(text=text).text, {})
+
+
+def revise(access: Access, memory_id: UUID | str, text: str, altered: dict[str, str]) -> Fact:
+    """`altered` may hold another lead-in, speaker or scope for the new version."""
     access.require_write()
-    features = extract(get_encoder(), with_lead_in(find_memory(access, memory_id).lead_in, text))
+    lead_in = altered.get("lead_in", find_memory(access, memory_id).lead_in)
+    features = extract(get_encoder(), with_lead_in(lead_in, text))
     with _locked(access, memory_id) as (change, memory):
-        version = editing.replace(change, memory, text, features)
+        version = editing.replace(change, memory, text, features, **altered)
     return snapshot(version)
 
 

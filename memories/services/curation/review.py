@@ -6,11 +6,18 @@ from uuid import UUID
 from memories.errors import Conflict, InvalidInput
 from memories.models import Memory, Review
 from memories.services.base.access import Access
+from memories.services.curation.activity import describe
+from memories.services.curation.overruling import settle_stored
 from memories.services.store import editing
 from memories.services.store.change import Action, Change, changing
 from memories.services.store.grounds import Grounds
+from memories.services.store.journal import recorded
 
 Kind = Review.Kind
+
+
+class AlreadySettled(Conflict):
+    pass
 
 
 class Answer(NamedTuple):
@@ -47,25 +54,29 @@ def older_and_newer(case: Review) -> tuple[Memory, Memory]:
     return (case.other, case.memory) if case.kind == Kind.DUPLICATE else (case.memory, case.other)
 
 
-def settle(access: Access, case_id: int, answer_name: str) -> tuple[Answer, UUID]:
-    """Return the answer and the change that carried it out."""
+def settle(access: Access, case_id: int, answer_name: str) -> tuple[str, UUID | None]:
+    """Return what came of the answer, and the activity that carried it out."""
+    access = recorded(access, "Reviewed a case.")
     still_open = access.visible(Review.objects.open(), "memory__owner__user_id").filter(pk=case_id)
     with changing(access, still_open.values_list("memory__owner__user_id", flat=True)) as change:
         case = still_open.first()
         if case is None:
-            raise Conflict("That case is already settled.")
+            raise AlreadySettled("That case is already settled.")
         answer = next((answer for answer in answers_to(case) if answer.name == answer_name), None)
         if answer is None:
             raise InvalidInput("That is not an answer to this case.")
-        still_open.update(settled_in=change.id)
         facts = change.by_id(filter(None, [case.memory_id, case.other_id]))
+        still_open.update(settled_in=change.id)
         case.memory, case.other = facts[str(case.memory_id)], facts.get(str(case.other_id))
         if case.other:
             _settle_pair(change, *older_and_newer(case), answer_name, is_stale=case.kind == Kind.STALE)
         else:
             _settle_one(change, case, answer_name)
         change.refresh_flags(fact.id for fact in facts.values())
-    return answer, change.id
+    outcome = answer.outcome
+    if (case.kind, answer_name) == (Kind.BORDERLINE, "store"):
+        outcome = f"{outcome} {settle_stored(access, [case.memory_id])}".strip()
+    return outcome, describe(access, f"Reviewed a case. {outcome}")
 
 
 def _settle_pair(change: Change, older: Memory, newer: Memory, answer: str, *, is_stale: bool) -> None:

@@ -1,9 +1,9 @@
-"""Compaction with a person in the loop: a dry run, then applying part of it, then perhaps undoing it."""
+"""Compaction with a person in the loop: a dry run, and then applying the part of it that they tick."""
 
 from collections.abc import Collection
 from datetime import timedelta
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -19,22 +19,18 @@ from memories.services.base.access import Access
 from memories.services.base.inputs import CompactRequest
 from memories.services.base.stopwatch import Stopwatch
 from memories.services.base.telemetry import traces
-from memories.services.curation.undo import undo
+from memories.services.curation import plans
+from memories.services.curation.activity import describe
+from memories.services.curation.choice import counted
+from memories.services.curation.plans import Proposal
 from memories.services.gates import evict
-from memories.services.store.batches import Applied
+from memories.services.gates.evict.survey import compaction_stamp
 from memories.services.store.change import changing
-from memories.services.store.snapshot import Fact
+from memories.services.store.journal import recorded
 
 Stage = CompactionRun.Stage
 MOST_FACTS_IN_REQUEST = 40
 MOST_SHOWN = 100
-
-
-class Proposal(NamedTuple):
-    memory_id: str
-    other_id: str | None
-    score: float
-    action: str  # "evict", "expire" or "flag"
 
 
 def find_run(access: Access, run_id: UUID) -> CompactionRun:
@@ -60,20 +56,21 @@ def start(access: Access, user_id: str | None, state: State | None) -> Compactio
 def apply(access: Access, run_id: UUID, ticked: Collection[str], *, unshown_too: bool) -> None:
     access.require_write()
     run = find_run(access, run_id)
+    if run.stage == Stage.PROPOSED:
+        _current_plan(run)
     ids = [Proposal(*row).memory_id for row in run.proposals]
-    chosen = {*ticked, *(ids[MOST_SHOWN:] if unshown_too else ())}
+    unticked = [id_ for id_ in ids[:MOST_SHOWN] if id_ not in ticked]
     with transaction.atomic():
         if not _advance(run.pk, Stage.PROPOSED, Stage.APPLYING, actor=access.actor):
             raise Conflict("This run has already been applied.")
-        _enqueue(run, apply_run, spared=[id_ for id_ in ids if id_ not in chosen])
+        _enqueue(run, apply_run, upheld=unticked, spared=[] if unshown_too else ids[MOST_SHOWN:])
 
 
-def undo_run(access: Access, run_id: UUID) -> Applied:
-    if find_run(access, run_id).stage != Stage.APPLIED:
-        raise Conflict("Only an applied run can be undone.")
-    applied = undo(access, run_id)
-    _advance(run_id, Stage.APPLIED, Stage.UNDONE)
-    return applied
+def _current_plan(run: CompactionRun) -> evict.Plan:
+    plan = evict.Plan.model_validate_json(run.plan)
+    if plan.stamp != compaction_stamp(run.space):
+        raise Conflict("This dry run is stale: the evict threshold or the judge has changed. Start another.")
+    return plan
 
 
 def _enqueue(run: CompactionRun, handler: jobs.Handler, **payload: Any) -> None:
@@ -96,7 +93,7 @@ def survey_run(job: Job) -> None:
     request = CompactRequest(user_id=user_id, state=job.payload.get("state"))
     plan, usage = evict.survey(access, request, partial(jobs.report, job))
     traces.count(access, user_id, Tally.Gate.EVICT, usage, stopwatch.ms())
-    proposals = _rehearse(access, user_id, plan)
+    proposals = plans.rehearse(access, user_id, plan)
     is_braked = any(p.action == "flag" and p.score >= run.space.evict_threshold for p in proposals)
     found = {"plan": plan.model_dump_json(), "judged": len(plan.scores), "is_braked": is_braked}
     _advance(run.pk, Stage.SURVEYING, Stage.PROPOSED, **found, **_summary(proposals))
@@ -106,40 +103,24 @@ def apply_run(job: Job) -> None:
     run = CompactionRun.objects.get(pk=job.payload["run_id"])
     if run.stage != Stage.APPLYING:
         return
-    plan, spared = evict.Plan.model_validate_json(run.plan), set(job.payload["spared"])
-    # A spared fact stays in the plan only where it supersedes another.
-    plan.findings = [finding for finding in plan.findings if finding.memory_id not in spared]
-    left_alone = spared - {finding.other_id for finding in plan.findings}
-    plan.positions = {id_: place for id_, place in plan.positions.items() if id_ not in left_alone}
-    with changing(Access(run.space, run.actor), [run.owner.user_id], run.pk) as change:
-        evicted, flagged = evict.apply_plan(change, plan, may_evict=not run.is_braked)
-        _advance(
-            run.pk, Stage.APPLYING, Stage.APPLIED, plan="", **_summary(_proposals(plan, evicted, flagged))
-        )
-
-
-def _rehearse(access: Access, user_id: str, plan: evict.Plan) -> list[Proposal]:
-    """Carry out the part of the plan that can evict or flag, and roll it back."""
-    involved = {id_ for finding in plan.findings for id_ in (finding.memory_id, finding.other_id)}
-    # An expired fact scores 1 and has no finding.
-    positions = {id_: at for id_, at in plan.positions.items() if id_ in involved or plan.scores[id_] == 1}
-    with changing(access, [user_id], dry_run=True) as change:
-        return _proposals(plan, *evict.apply_plan(change, plan.model_copy(update={"positions": positions})))
-
-
-def _proposals(plan: evict.Plan, evicted: list[Fact], flagged: list[Fact]) -> list[Proposal]:
-    ranked = sorted(plan.findings, key=lambda finding: finding.relation.supersedes)
-    causes = {finding.memory_id: finding.other_id for finding in ranked}
-    proposals = [
-        Proposal(
-            fact.id, causes.get(fact.id), plan.scores[fact.id], action if fact.id in causes else "expire"
-        )
-        for action, facts in (("evict", evicted), ("flag", flagged))
-        for fact in facts
-    ]
-    return sorted(proposals, key=lambda proposal: -proposal.score)
+    plan, user_id, may_evict = _current_plan(run), run.owner.user_id, not run.is_braked
+    access = recorded(Access(run.space, run.actor), "Applied a compaction.", activity_id=run.pk)
+    listed = {(proposal.memory_id, proposal.action) for proposal in map(Proposal._make, run.proposals)}
+    upheld = set(job.payload.get("upheld", ()))
+    with changing(access, [user_id]) as change:
+        # The store has moved on since the dry run, and what it did not list must not happen.
+        rehearsed = plans.rehearse(access, user_id, plan, may_evict=may_evict)
+        unlisted = {p.memory_id for p in rehearsed if (p.memory_id, p.action) not in listed}
+        plans.uphold(change, plan, upheld)
+        plans.leave_out(change, plan, {*upheld, *job.payload["spared"], *unlisted})
+        done = _summary(plans.carry_out(change, plan, may_evict=may_evict))
+        _advance(run.pk, Stage.APPLYING, Stage.APPLIED, plan="", **done)
+    counts = (
+        f"evicted {counted(done['evicted'], 'fact')}, flagged {done['flagged']:,} and kept {len(upheld):,}"
+    )
+    describe(access, f"Applied a compaction, which {counts}.")
 
 
 def _summary(proposals: list[Proposal]) -> dict[str, Any]:
-    flagged = sum(proposal.action == "flag" for proposal in proposals)
+    flagged = sum(proposal.action in ("flag", "duplicate") for proposal in proposals)
     return {"proposals": proposals, "flagged": flagged, "evicted": len(proposals) - flagged}

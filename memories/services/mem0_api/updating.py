@@ -46,7 +46,7 @@ def _update(change: Change, memory: Memory, update: Update, features: bytes | No
     if has_lapsed and update.sets_expiry and not memory.superseded_by_id:
         editing.restore(change, memory)
     if update.text and features and update.text != text_shown(snapshot(memory)):
-        memory = editing.replace(change, memory, update.text, features, keep_lead_in=False)
+        memory = editing.replace(change, memory, update.text, features, lead_in="")
     if update.metadata is not None:
         if any(memory.metadata.get(n) != update.metadata[n] for n in SCOPE_IDS if n in update.metadata):
             raise InvalidInput("metadata: cannot change a memory's agent_id, app_id or run_id.")

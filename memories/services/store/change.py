@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-import orjson
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.utils import timezone
 
@@ -17,16 +16,17 @@ from memories.models import Features, Memory, Owner, Review, Space, Status, Verd
 from memories.models.chunks import in_chunks
 from memories.models.fields import ordered_uuid
 from memories.models.identity import Group, quotation_digest, variant_of
+from memories.models.memory import FIXED_FIELDS
 from memories.models.prepared import write_rows
 from memories.models.spellings import write_spellings
 from memories.search import features_version
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_encoder
 from memories.services.store.grounds import Grounds
+from memories.services.store.journal import Journal, are_equal
 
 Action = Verdict.Action
 
-FIXED_FIELDS = {"id", "space", "owner", "text", "lead_in", "speaker", "scope", "digest", "variant", "key"}
 MUTABLE_COLUMNS = tuple(
     field.column for field in Memory._meta.concrete_fields if field.column and field.name not in FIXED_FIELDS
 )
@@ -55,21 +55,15 @@ def differing(memory: Memory, fields: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in fields.items()
-        # Python takes 1 and true for equal, and metadata must not.
-        if getattr(memory, name) != value
-        or (name == "metadata" and _as_json(memory.metadata) != _as_json(value))
+        if getattr(memory, name) != value or (name == "metadata" and not are_equal(memory.metadata, value))
     }
-
-
-def _as_json(value: Any) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 
 
 class Change:
     """Holds the users' locks and one object per fact, and saves all that changed at the end."""
 
     def __init__(self, access: Access, user_ids: Iterable[str], change_id: UUID | None = None) -> None:
-        self.id = change_id or ordered_uuid()
+        self.id = access.activity.id if access.activity else change_id or ordered_uuid()
         self.access = access
         # Locks are taken in one order, so that two changes cannot deadlock.
         self.owners = {user_id: lock_owner(access.space, user_id) for user_id in sorted(set(user_ids))}
@@ -84,15 +78,16 @@ class Change:
         self._verdicts: list[Verdict] = []
         self._reviews: dict[tuple[UUID, str, str], Review] = {}
         self._flags_to_refresh: set[UUID] = set()
+        self._journal = Journal(access.activity) if access.activity else None
 
     def load(self, rows: Iterable[Memory]) -> list[Memory]:
         """The locked users' facts among `rows`, with whatever this change has already done to them."""
-        loaded = []
-        for row in rows:
-            if row.owner_id in self._owners_by_pk:
-                row.owner = self._owners_by_pk[row.owner_id]
-                loaded.append(self._track(row))
-        return loaded
+        own = [row for row in rows if row.owner_id in self._owners_by_pk]
+        for row in own:
+            row.owner = self._owners_by_pk[row.owner_id]
+        if self._journal:
+            self._journal.note([row for row in own if row.id not in self._facts])
+        return [self._track(row) for row in own]
 
     def by_id(self, ids: Iterable[UUID | str]) -> dict[str, Memory]:
         """Load these facts, leaving out any that no longer exist."""
@@ -264,6 +259,8 @@ class Change:
         self._derive_flags()
         self._save_facts()
         write_rows(self.owners.values(), or_update=("revision", "active_count"))
+        if self._journal:
+            self._journal.save(self._facts)
 
     def _track(self, memory: Memory) -> Memory:
         memory = self._facts.setdefault(memory.id, memory)

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-from django.db import transaction
 from django.db.models import F, QuerySet
 
 from memories.errors import NotFound
@@ -11,7 +10,7 @@ from memories.models import Correction, Memory, Space
 from memories.quotations import with_lead_in
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_encoder
-from memories.services.store.change import Change
+from memories.services.store.change import Change, changing
 
 MOST_LESSONS = 2_000
 
@@ -48,13 +47,15 @@ def corrections_of(access: Access) -> QuerySet[Correction]:
     return access.visible(Correction.objects.order_by("-pk"), "memory__owner__user_id")
 
 
-@transaction.atomic
 def withdraw_correction(access: Access, correction_id: int) -> None:
     """The gate stops following this correction. Its fact stays as it is."""
     access.require_write()
-    if not corrections_of(access).filter(pk=correction_id).delete()[0]:
-        raise NotFound("No such correction.")
-    corrections_changed(access.space)
+    rows = corrections_of(access).filter(pk=correction_id)
+    with changing(access, rows.values_list("memory__owner__user_id", flat=True)) as change:
+        if not change.by_id(rows.values_list("memory", flat=True)):
+            raise NotFound("No such correction.")
+        rows.delete()
+        corrections_changed(access.space)
 
 
 def corrections_changed(space: Space) -> None:

@@ -127,29 +127,31 @@ def restore(change: Change, memory: Memory) -> None:
         teach(change, memory, durable=True)
 
 
-def replace(
-    change: Change, memory: Memory, text: str, features: bytes, *, keep_lead_in: bool = True
-) -> Memory:
-    """Store `text` as the next version of the fact, and return that version."""
+def replace(change: Change, memory: Memory, text: str, features: bytes, **altered: str) -> Memory:
+    """Store and return the fact's next version: `text`, and any `altered` lead-in, speaker or scope."""
     if not memory.is_active:
         raise Conflict(f"The fact is {memory.status}. Restore it before editing it.")
-    fresh = Memory(owner=memory.owner, text=text, **{name: getattr(memory, name) for name in KEPT_BY_EDITS})
-    fresh.lead_in = memory.lead_in if keep_lead_in else ""
-    refuse_secrets(screened_texts(text, memory.lead_in, memory.key))
-    if (text, fresh.lead_in) == (memory.text, memory.lead_in):
+    kept = {name: getattr(memory, name) for name in KEPT_BY_EDITS}
+    fresh = Memory(owner=memory.owner, text=text, **kept | altered)
+    refuse_secrets([*screened_texts(text, fresh.lead_in or memory.lead_in, memory.key), *altered.values()])
+    if (text, fresh.lead_in, fresh.group) == (memory.text, memory.lead_in, memory.group):
         return memory
+    holder = None if fresh.group == memory.group else change.key_holder(memory.owner, memory.key, fresh.group)
+    if holder is not None and holder.pinned:
+        raise Conflict("A pinned fact holds this key there. Unpin it first.")
     same_text = Memory.objects.filter(
         owner=memory.owner,
         digest=quotation_digest(fresh),
         key=memory.key,
-        variant=variant_of(memory.group, fresh.lead_in),
+        variant=variant_of(fresh.group, fresh.lead_in),
     )
     version = next(iter(change.load(same_text)), None)
     if version is None:
         version = fresh
         version.status, version.source, version.expires_at = Status.EVICTED, memory.source, memory.expires_at
-        if memory.is_dated:
-            version.occurred_at = memory.recency[0]  # mending a word must not move "tomorrow"
+        # Mending a word must not move "tomorrow", nor a new scope make old words the latest.
+        if memory.is_dated or text == memory.text:
+            version.occurred_at = memory.recency[0]
         change.add(version, features)
     else:
         change.withdraw_doubts(version)
@@ -162,6 +164,8 @@ def replace(
     }
     supersede(change, memory, Grounds("Replaced by an edit.", other=version))
     change.assign(memory, edited_into_id=version.id)
+    if holder is not None and holder is not version:
+        change.evict(holder, Grounds("An edited fact took its key.", other=version))
     change.decide(
         version, Action.STORED, Grounds("An edit, so not judged.", other=memory), **AS_CURRENT, **inherited
     )

@@ -1,9 +1,9 @@
 """What recent selects returned, and how much work each gate did."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from time import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
@@ -14,17 +14,21 @@ from memories.buffer import Buffer
 from memories.judges.base import State, Usage
 from memories.models import Owner, Space, Tombstone
 from memories.models.activity import SHARED, CompactionRun, Tally, Trace
+from memories.models.journal import Activity
 from memories.models.prepared import write_rows
 from memories.screening import mask_secrets
+from memories.search import content_text
 from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
 from memories.services.base.telemetry.tallies import Call, add_to_tallies
 
 KEPT = timedelta(days=7)
+ACTIVITIES_KEPT = timedelta(days=30)
 TALLIES_KEPT = timedelta(days=90)
 MOST_PER_SPACE = 500_000
 MOST_QUEUED = 4_000
 STATE_CHARACTERS = 8_000
+MOST_EXPLAINED = 10
 REPLAYED_OPTIONS = {
     "token_budget",
     "limit",
@@ -38,6 +42,12 @@ REPLAYED_OPTIONS = {
 }
 
 
+class Explanation(NamedTuple):
+    reasons: Mapping[str, str]
+    signals: dict[str, Any]  # of the best facts, selected or dropped
+    dropped: list[tuple[str, float]]  # the best of them
+
+
 class Selected(NamedTuple):
     actor: str
     owners: list[Owner]  # at the revisions that the select saw
@@ -46,6 +56,7 @@ class Selected(NamedTuple):
     scores: list[tuple[str, float]]
     dropped: int
     degraded: bool
+    explanation: Explanation
 
 
 def count(access: Access, user_id: str | None, gate: Tally.Gate, usage: Usage, ms: float) -> None:
@@ -59,6 +70,7 @@ def record(
     *,
     scores: list[tuple[str, float]],
     dropped: int,
+    explanation: Explanation,
     degraded: bool,
     usage: Usage,
     ms: float,
@@ -73,7 +85,9 @@ def record(
     ending = _ending(request.state)
     if is_cut := ending is not request.state:
         request = request.model_copy(update={"state": ending})
-    _buffer.add((call, Selected(access.actor, owners, request, is_cut, scores, dropped, degraded)))
+    _buffer.add(
+        (call, Selected(access.actor, owners, request, is_cut, scores, dropped, degraded, explanation))
+    )
 
 
 def _ending(state: State) -> State:
@@ -83,7 +97,12 @@ def _ending(state: State) -> State:
         return state if len(state) <= most else state[-most:]
     if len(orjson.dumps(state)) <= most:
         return state
-    return _ending(state[len(state) // 2 :]) if isinstance(state, list) and len(state) > 1 else ""
+    if isinstance(state, list) and len(state) > 1:
+        return _ending(state[len(state) // 2 :])
+    last = state[0] if isinstance(state, list) else state
+    said = content_text(last.get("content")) if isinstance(last, dict) and "role" in last else ""
+    # Anything else stays JSON, since a field's name may be what gives a secret away.
+    return (said or orjson.dumps(last).decode())[-most:]
 
 
 def _write(events: list[tuple[Call, Selected | None]]) -> None:
@@ -148,7 +167,9 @@ def _trace(call: Call, selected: Selected) -> Trace:
         actor=selected.actor,
         state=text.replace("\0", "\N{REPLACEMENT CHARACTER}"),
         is_cut=selected.is_cut or is_long_text,
+        is_text=isinstance(state, str),
         options=options,
+        details=_details(selected.explanation),
         also_from=[owner.user_id for owner in selected.owners[1:]] or None,
         selected=" ".join(f"{id_}:{score:.3f}" for id_, score in selected.scores),
         dropped=selected.dropped,
@@ -157,6 +178,16 @@ def _trace(call: Call, selected: Selected) -> Trace:
         ms=call.ms,
         created_at=datetime.fromtimestamp(call.time, UTC),
     )
+
+
+def _details(explanation: Explanation) -> dict[str, Any]:
+    return {
+        "reasons": {id_: why for id_, why in explanation.reasons.items() if why != "relevant"},
+        "signals": {
+            id_: [round(float(v), 2) for v in parts] for id_, parts in explanation.signals.items() if parts
+        },
+        "dropped": [[id_, round(score, 3)] for id_, score in explanation.dropped],
+    }
 
 
 def purge(owners: Iterable[Owner]) -> None:
@@ -173,4 +204,5 @@ def prune() -> None:
         for first_too_old in space.traces.order_by("-pk").values_list("pk", flat=True)[MOST_PER_SPACE:][:1]:
             space.traces.filter(pk__lte=first_too_old).delete()
     CompactionRun.objects.filter(created_at__lt=now - KEPT).delete()
+    Activity.objects.filter(created_at__lt=now - ACTIVITIES_KEPT).delete()
     Tally.objects.filter(day__lt=now - TALLIES_KEPT).delete()

@@ -116,12 +116,16 @@ def select_for(access: Access, request: SelectRequest) -> Selection:
 def record(access: Access, request: SelectRequest, scoring: Scoring, selection: Selection) -> None:
     costs = selection.tokens.values()
     whole_store = sum(costs) * sum(owner.active_count for owner in scoring.owners) // (len(costs) or 1)
+    dropped = [(each.memory.id, each.score) for each in selection.dropped_for_budget[: traces.MOST_EXPLAINED]]
+    explained = [*(fact.id for fact in selection.memories[: traces.MOST_EXPLAINED]), *dict(dropped)]
+    signals = {id_: scoring.contenders[id_].parts for id_ in explained}
     traces.record(
         access,
         request,
         scoring.owners,
         scores=[(fact.id, selection.scores[fact.id]) for fact in selection.memories],
         dropped=len(selection.dropped_for_budget),
+        explanation=traces.Explanation(selection.reasons, signals, dropped),
         degraded=selection.degraded,
         usage=selection.usage,
         ms=selection.ms,

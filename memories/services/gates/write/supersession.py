@@ -78,7 +78,7 @@ class Supersession:
 
     def ask_second_opinions(self) -> None:
         if get_judge().has_second_opinion:
-            ask_second_opinion(self.unsettled)
+            ask_second_opinion(self.change.access, self.unsettled)
 
     def retire_on_request(self, draft: Draft) -> list[Memory]:
         """Evict the facts that the draft asks to forget. Upkeep forgets those that nobody restores."""

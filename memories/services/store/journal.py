@@ -1,0 +1,118 @@
+"""Recording the whole effect of a person's action.
+
+A fact's state is compared before and after, so no step has to say what it changed.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+import orjson
+from django.db.models import Model
+
+from memories.models import Correction, Memory, Review
+from memories.models.chunks import in_chunks
+from memories.models.conversations import Capture
+from memories.models.fields import ordered_uuid
+from memories.models.journal import Activity, Effect
+from memories.models.memory import FIXED_FIELDS
+from memories.models.prepared import write_rows
+from memories.services.base.access import Access
+
+# A fact's fields by name, and the rows attached to it by `attached_to`'s names, all as JSON values.
+State = dict[str, Any]
+
+# These are worked out again by every change.
+DERIVED = {"review", "suspected_by", "twin", "revision", "updated_at"}
+FIELDS = {
+    field.attname: field for field in Memory._meta.concrete_fields if field.name not in FIXED_FIELDS | DERIVED
+}
+# They explain the status, so a change to any of them records them all.
+STANDING = {"status", "superseded_by_id", "edited_into_id", "true_until", "forget_at"}
+# Enough of a new fact to tell whether anyone has changed it since.
+WATCHED = {*STANDING, "pinned", "tags", "metadata", "expires_at"}
+ATTACHED: dict[str, Any] = {"review": Review, "correction": Correction, "capture": Capture}
+
+
+def recorded(access: Access, summary: str, *, activity_id: UUID | None = None, undo_at: str = "") -> Access:
+    """An access whose changes, in however many transactions, make one activity that can be undone."""
+    activity = Activity(
+        id=activity_id or ordered_uuid(),
+        space=access.space,
+        actor=access.actor,
+        summary=summary,
+        undo_at=undo_at,
+    )
+    return replace(access, activity=activity)
+
+
+class Journal:
+    """The part of an activity that one `Change` makes."""
+
+    def __init__(self, activity: Activity) -> None:
+        self.activity = activity
+        self._before: dict[UUID, State] = {}
+
+    def note(self, memories: Collection[Memory]) -> None:
+        """Call it before these facts, or the rows attached to them, are changed."""
+        self._before |= states_of(memories)
+
+    def save(self, facts: Mapping[UUID, Memory]) -> None:
+        effects = []
+        for id_, state in states_of(facts.values()).items():
+            before = self._before.get(id_)
+            if before is None:
+                after = {
+                    name: value for name, value in state.items() if name in WATCHED or name not in FIELDS
+                }
+                effects.append(Effect(activity_id=self.activity.id, memory_id=id_, after=after))
+            elif names := _differences(before, state):
+                old, new = ({name: side.get(name) for name in names} for side in (before, state))
+                effects.append(Effect(activity_id=self.activity.id, memory_id=id_, before=old, after=new))
+        if effects:
+            Activity.objects.bulk_create([self.activity], ignore_conflicts=True)
+            self.activity.owners.add(*{facts[effect.memory_id].owner_id for effect in effects})
+            write_rows(effects)
+
+
+def states_of(memories: Collection[Memory]) -> dict[UUID, State]:
+    attached = attached_to(memories)
+    return {memory.id: state_of(memory, attached[memory.id]) for memory in memories}
+
+
+def state_of(memory: Memory, attached: Mapping[str, Model]) -> State:
+    state = {name: getattr(memory, name) for name in FIELDS}
+    state |= {name: dict(_columns(row)) for name, row in attached.items()}
+    plain: State = orjson.loads(orjson.dumps(state))
+    return plain
+
+
+def attached_to(memories: Collection[Memory]) -> dict[UUID, dict[str, Any]]:
+    """Each fact's reviews, correction and captures, under names such as "review 12"."""
+    attached: dict[UUID, dict[str, Any]] = defaultdict(dict)
+    for ids in in_chunks(memory.id for memory in memories):
+        for kind, model in ATTACHED.items():
+            for row in model.objects.filter(memory__in=ids):
+                attached[row.memory_id][f"{kind} {row.pk}"] = row
+    return attached
+
+
+def are_equal(value: Any, other: Any) -> bool:
+    """Python takes 1 and true for equal, and metadata must not."""
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS) == orjson.dumps(
+        other, option=orjson.OPT_SORT_KEYS
+    )
+
+
+def _columns(row: Model) -> Iterator[tuple[str, Any]]:
+    for field in row._meta.concrete_fields:
+        # The digest of another fact must not outlive that fact, so an undo reads it from there.
+        if not (field.name == "cause" and isinstance(row, Review) and row.other_id):
+            yield field.attname, getattr(row, field.attname)
+
+
+def _differences(before: State, after: State) -> set[str]:
+    names = {name for name in before | after if not are_equal(before.get(name), after.get(name))}
+    return names | STANDING if names & STANDING else names

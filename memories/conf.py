@@ -3,10 +3,10 @@
 import os
 from dataclasses import fields
 from functools import cache
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.conf import settings
-from pydantic import NonNegativeInt, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 from pydantic.dataclasses import dataclass
 
 from memories.errors import ConfigError
@@ -26,6 +26,10 @@ class Config:
     summary_model: str = ""
     mem0_recall: bool = False
     mem0_space: str = "default"
+    public_url: Annotated[str, Field(pattern="^(https?://.+)?$")] = ""
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = ""
 
 
 @cache

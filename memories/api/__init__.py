@@ -4,7 +4,7 @@ from typing import Any
 
 from ninja import NinjaAPI
 
-from memories.api import conversations, facts, gates, operations, transfer
+from memories.api import conversations, facts, gates, links, operations, transfer
 from memories.api.edge import BodyParser, KeyAuth, answer_errors, as_endpoint
 
 api = NinjaAPI(
@@ -16,7 +16,7 @@ api = NinjaAPI(
     parser=BodyParser(),
 )
 answer_errors(api)
-for module in (gates, facts, conversations, transfer, operations):
+for module in (gates, facts, links, conversations, transfer, operations):
     api.add_router("", module.router)
 
 urls: Any = api.urls

@@ -7,6 +7,7 @@ from memories.dashboard import (
     facts,
     keys,
     overview,
+    personal,
     preview,
     review,
     traces,
@@ -29,4 +30,5 @@ urlpatterns = [
     *tuning.urlpatterns,
     *keys.urlpatterns,
     *transfer.urlpatterns,
+    *personal.urlpatterns,
 ]

@@ -48,6 +48,7 @@ CALLS = {
     "POST /memories/{id}/replace": ({"json": {"text": "Plays the oboe"}}, True),
     "POST /memories/{id}/restore": ({}, True),
     "DELETE /memories/{id}": ({}, True),
+    "POST /links": ({"json": ILSE}, True),
     "POST /erase": ({"json": ILSE}, True),
 }
 

@@ -24,6 +24,7 @@ class Access:
     bound_user: str | None = None
     granted_users: tuple[str, ...] = ()
     read_only: bool = False
+    key_prefix: str | None = None  # of the API key that it came from
     activity: Activity | None = None  # what its changes are recorded under, so that they can be undone
 
     @classmethod

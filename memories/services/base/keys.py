@@ -63,4 +63,6 @@ def authenticate(token: str) -> Access:
     space = Space.from_db(DEFAULT_DB_ALIAS, lookups.SPACE_COLUMNS, key[: len(lookups.SPACE_COLUMNS)])
     if shared_cache.count(f"rate:{key.prefix}:{int(time.time())}", seconds=2) > key.rate_limit:
         raise RateLimited(f"This key is limited to {key.rate_limit} requests a second.")
-    return Access(space, f"key:{key.name}", key.user_id or None, tuple(key.granted_users), key.read_only)
+    return Access(
+        space, f"key:{key.name}", key.user_id or None, tuple(key.granted_users), key.read_only, key.prefix
+    )

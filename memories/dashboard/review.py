@@ -15,6 +15,7 @@ KINDS = {
     Review.Kind.DUPLICATE: "Near-duplicate",
     Review.Kind.BORDERLINE: "Borderline rejection",
     Review.Kind.UNREADABLE: "Stored unjudged",
+    Review.Kind.DOUBTED: "Imported, but doubted",
 }
 
 

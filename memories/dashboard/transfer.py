@@ -11,22 +11,33 @@ from django.urls import path
 
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import action, page, show
-from memories.errors import InvalidInput
+from memories.errors import InvalidInput, JevMemoryError
 from memories.services import transfer
 
-SKIPPED_SHOWN = 200
+ROWS_SHOWN = 200
 
 
 @page
 def import_and_export(request: HttpRequest, focus: Focus) -> HttpResponse:
-    return show(request, focus, "transfer/page.html")
+    latest = transfer.latest_import(focus.access)
+    return show(request, focus, "transfer/page.html", **(_describe(latest) if latest else {}))
 
 
 @action
 def start(request: HttpRequest, focus: Focus) -> HttpResponse:
+    try:
+        return _start(request, focus)
+    except JevMemoryError as error:
+        # In place of the last outcome, which would otherwise stand as if it were this file's.
+        return show(request, focus, "transfer/refused.html", error=error)
+
+
+def _start(request: HttpRequest, focus: Focus) -> HttpResponse:
     form = request.POST
     options = transfer.ImportOptions.parse(
-        user_id=form.get("user_id") or None,
+        user_id=form.get("user_id", "").strip() or None,
+        scope=form.get("scope", "").strip() or None,
+        doubted=form.get("doubted") or None,
         date_order=form.get("date_order") or None,
         reassign="reassign" in form,
         force="force" in form,
@@ -41,8 +52,10 @@ def start(request: HttpRequest, focus: Focus) -> HttpResponse:
 
 def _upload(request: HttpRequest) -> tuple[IO[bytes], str]:
     file, pasted = request.FILES.get("file"), request.POST.get("pasted", "")
-    if (file is None) == (not pasted.strip()):
-        raise InvalidInput("Choose a file or paste a list, but not both.")
+    if file is None and not pasted.strip():
+        raise InvalidInput("Choose a file or paste a list.")
+    if file is not None and pasted.strip():
+        raise InvalidInput("There is both a file and a pasted list. Clear one of them.")
     return (
         (io.BytesIO(pasted.encode()), "pasted") if file is None else (cast(IO[bytes], file), file.name or "")
     )
@@ -57,7 +70,7 @@ def progress(request: HttpRequest, focus: Focus, import_id: UUID) -> HttpRespons
 def _describe(status: transfer.ImportStatus) -> dict[str, Any]:
     skipped = status.report.skipped if status.report else []
     kinds = Counter(row.kind for row in skipped).most_common()
-    return {"status": status, "report": status.report, "kinds": kinds, "skipped": skipped[:SKIPPED_SHOWN]}
+    return {"status": status, "report": status.report, "kinds": kinds, "shown": f":{ROWS_SHOWN}"}
 
 
 @page

@@ -70,6 +70,8 @@ def _fact(row: Row) -> Fact:
         for_every_reply=row.flag("for_every_reply") if row.has("for_every_reply") else None,
         is_dated=row.flag("is_dated") if row.has("is_dated") else None,
         true_until=row.date("true_until"),
+        forget_at=row.date("forget_at"),
+        imported_as=row.string("imported_as"),
         reviews=tuple(row.array("reviews")),
         judged=True,
     )

@@ -39,6 +39,8 @@ class Fact:
     for_every_reply: bool | None = None
     is_dated: bool | None = None
     true_until: datetime | None = None
+    forget_at: datetime | None = None
+    imported_as: str | None = None
     durability: float | None = None
     eviction_score: float | None = None
     edited_into: str | None = None

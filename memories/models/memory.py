@@ -30,6 +30,13 @@ class Kind(models.TextChoices):
     EVENT = "event"
 
 
+class ImportedAs(models.TextChoices):
+    """Facts from a file whose time says less than other facts' does."""
+
+    NOTE = "note"  # a line of a document, all of which its author holds true at once
+    UNDATED_ROW = "row"  # it is newer than the rows above it, and nothing else is known
+
+
 def kind_fields(kind: str | None) -> dict[str, Any]:
     """What follows from a kind that a caller or an operator gives."""
     return {"kind": kind or "", "for_every_reply": kind == Kind.RULE, "is_dated": kind == Kind.EVENT}
@@ -104,6 +111,7 @@ class Memory(models.Model):
     tags = JSONField(default=list, blank=True)
     metadata = JSONField(default=dict, blank=True)
     source = models.CharField(max_length=limits.KEY_CHARACTERS, blank=True)
+    imported_as = models.CharField(max_length=4, choices=ImportedAs, blank=True)
 
     durability = models.FloatField(null=True, blank=True)
     eviction_score = models.FloatField(null=True, blank=True)

@@ -22,12 +22,20 @@ def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any
     It is called once, with placeholders, so it may only pass its arguments on to filters. They are integers,
     strings or lists of strings. Rows are model instances or, after `values_list`, named tuples.
     """
-    compiled: Callable[[Shape], _Statement] = lru_cache(maxsize=16)(lambda shape: _Statement(build, shape))
+
+    @lru_cache(maxsize=16)
+    def compiled(shape: Shape, vendor: str) -> _Statement:
+        """An import's preview runs on SQLite, whatever the real database is."""
+        return _Statement(build, shape)
 
     @wraps(build)
     def run(*arguments: Argument) -> list[Any]:
         shape = tuple(len(value) if isinstance(value, list) else type(value) for value in arguments)
-        return [] if 0 in shape else compiled(shape).run([*_flattened(arguments)])
+        return (
+            []
+            if 0 in shape
+            else compiled(shape, connections[DEFAULT_DB_ALIAS].vendor).run([*_flattened(arguments)])
+        )
 
     return run
 

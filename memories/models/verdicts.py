@@ -64,6 +64,7 @@ class Review(models.Model):
         DUPLICATE = "duplicate"  # `memory` restates the older `other`
         BORDERLINE = "borderline"  # `memory` was narrowly rejected
         UNREADABLE = "unreadable"  # `memory` was stored unjudged
+        DOUBTED = "doubted"  # `memory` fell short, but was stored since a person had chosen to keep it
 
     space = models.ForeignKey(Space, models.CASCADE, related_name="reviews")
     kind = models.CharField(max_length=10, choices=Kind)
@@ -94,7 +95,7 @@ class Review(models.Model):
                 return {"review": self.reason, "suspected_by_id": self.other_id}
             case self.Kind.DUPLICATE:
                 return {"twin_id": self.other_id}
-            case self.Kind.UNREADABLE:
+            case self.Kind.UNREADABLE | self.Kind.DOUBTED:
                 return {"review": self.reason}
         return {}
 

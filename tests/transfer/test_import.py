@@ -72,7 +72,7 @@ def test_reassigning_and_missing_owners(mover):
 
 def test_the_gate_judges_unless_forced(mover, agent):
     lines = f"{FACTS[0]}\nThanks, that's all for now!"
-    assert kinds(mover.imported(lines, user_id="ilse")) == ["rejected"]
+    assert kinds(mover.imported(lines, user_id="ilse", doubted="reject")) == ["rejected"]
     assert agent.texts() == [FACTS[0]]
     mover.imported(lines, user_id="ilse", force=True)
     assert len(agent.texts()) == 2
@@ -114,7 +114,7 @@ def test_a_dry_run_predicts_the_import_and_stores_nothing(mover):
     lines = "\n".join([*FACTS, FACTS[0], SECRET, "ok thanks"])
     preview = mover.imported(lines, user_id="ilse", dry_run=True)
     assert not Owner.objects.exists()
-    assert mover.imported(lines, user_id="ilse") == preview | {"dry_run": False}
+    assert mover.imported(lines, user_id="ilse") | {"dry_run": True, "id": None} == preview
 
 
 def test_an_old_file_neither_revives_nor_evicts(mover, agent):

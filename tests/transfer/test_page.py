@@ -2,6 +2,8 @@ import json
 
 from playwright.sync_api import expect
 
+from memories.models import Job
+from tests.support.background import run_due_jobs
 from tests.support.browser import assert_accessible, client_of, member
 from tests.transfer.samples import sample
 
@@ -15,7 +17,7 @@ def test_preview_import_and_export(tab, agent):
     )
     tab.goto("/transfer/?user=ilse")
     tab.get_by_role("button", name="Preview").click()
-    expect(tab.get_by_role("alert")).to_contain_text("Choose a file")
+    expect(tab.get_by_role("alert")).to_contain_text("Choose a file or paste a list.")
 
     tab.locator("[type=file]").set_input_files({"name": "facts.csv", "mimeType": "text/csv", "buffer": table})
     tab.get_by_label("Skip the judge").check()
@@ -38,6 +40,33 @@ def test_preview_import_and_export(tab, agent):
     with tab.expect_download() as export:
         tab.get_by_role("link", name="Download jev-memory").click()
     assert {fact["text"] for fact in json.loads(export.value.path().read_text())} == set(agent.texts())
+
+
+def test_the_page_says_what_is_so(tab, agent):
+    tab.goto("/transfer/")
+    outcome, press_import = (
+        tab.locator("#outcome"),
+        tab.get_by_role("button", name="Import", exact=True).click,
+    )
+    tab.get_by_label("Or paste a list").fill("I am allergic to hazelnuts.")
+    press_import()
+    expect(outcome).to_contain_text("Give a user")
+    tab.locator("form.card [name=user_id]").fill(" ilse ")
+    press_import()
+    expect(outcome).to_contain_text("Finished importing 1 record", timeout=30_000)
+    assert agent.texts() == ["I am allergic to hazelnuts."]
+
+    tab.get_by_label("Or paste a list").fill('[{"text": "Cut')
+    press_import()
+    expect(outcome).to_contain_text("Nothing was imported. The file is not valid JSON")
+    expect(outcome).not_to_contain_text("Finished")
+
+    Job.objects.filter(handler="import").update(state="running", result=None, done=0)
+    tab.reload()
+    expect(outcome).to_contain_text("0 of 1 records")
+    Job.objects.filter(handler="import").update(due_at="2020-01-01T00:00Z")
+    run_due_jobs()
+    expect(outcome).to_contain_text("The server stopped during the import. Send the file again")
 
 
 def test_a_viewer_can_export_but_not_import(access, agent, client):

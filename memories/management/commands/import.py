@@ -21,9 +21,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         source = parser.add_mutually_exclusive_group(required=True)
-        source.add_argument(
-            "file", nargs="?", help="a file, a folder of Markdown files, or - for standard input"
-        )
+        source.add_argument("file", nargs="?", help="a file, a folder, or - for standard input")
         source.add_argument(
             "--mem0", action="store_true", help="fetch Mem0's hosted listing, with MEM0_API_KEY"
         )
@@ -31,6 +29,12 @@ class Command(base.Command):
             "--user", help="the owner of records that name none; with --mem0, the user to fetch"
         )
         parser.add_argument("--reassign", action="store_true", help="give every record to --user")
+        parser.add_argument("--scope", help="put every record in this scope; '' for none")
+        parser.add_argument(
+            "--doubted",
+            choices=get_args(transfer.Doubted),
+            help="facts that the gate doubts; default: keep for review if a person chose them, else reject",
+        )
         parser.add_argument("--force", action="store_true", help="skip the judge; secrets are still refused")
         parser.add_argument(
             "--dry-run", action="store_true", help="report what would happen, and store nothing"
@@ -40,7 +44,7 @@ class Command(base.Command):
         base.add_space_option(parser)
 
     def handle(self, *args: Any, **given: Any) -> None:
-        names = ("reassign", "force", "dry_run", "date_order")
+        names = ("reassign", "scope", "doubted", "force", "dry_run", "date_order")
         options = transfer.ImportOptions.parse(user_id=given["user"], **{name: given[name] for name in names})
         document = transfer.read_mem0(options.user_id) if given["mem0"] else self.read(given["file"], options)
         access = base.shell_access(given["space"], create=not options.dry_run)
@@ -71,13 +75,23 @@ class Command(base.Command):
     def show(self, report: transfer.ImportReport) -> None:
         for row in report.skipped:
             self.stdout.write(f"Skipped {row.where} ({row.kind}): {row.reason}")
+        for update in report.updates:
+            self.stdout.write(f"Updated {update.where}: {', '.join(update.fields)}")
+        for reason in dict.fromkeys(file.reason for file in report.passed_over):
+            names = ", ".join(file.name for file in report.passed_over if file.reason == reason)
+            self.stdout.write(f"Passed over {names}: {reason}")
         for notice in report.notices:
             self.stdout.write(f"Note: {notice}")
         counts = {
             "facts stored": report.stored,
+            "captured from chats": report.captured or None,
+            "marked for review": report.doubted or None,
+            "updated": report.updated or None,
             "older facts superseded": report.superseded or None,
+            "older facts flagged": report.flagged or None,
             "conversations stored": report.conversations or None,
             "messages stored": report.messages or None,
+            "conversations archived, past the limit of open ones": report.archived or None,
             "skipped": len(report.skipped),
         }
         summary = ", ".join(f"{label}: {count:,}" for label, count in counts.items() if count is not None)

@@ -152,12 +152,14 @@ class Candidate(ForUser):
 
 
 class Imported(Candidate):
-    """A candidate from a file. It never brings an evicted fact back, and never fails its batch."""
+    """A candidate from a file. It never overrules a person, and never fails its batch."""
 
     id: UUID | None = Field(None, description="The caller checks that it is free.")
     created_at: Moment | None = None
     for_every_reply: bool | None = None
     is_dated: bool | None = None
+    imported_as: Literal["", "note", "row"] = ""
+    keep_if_doubted: bool = False
 
 
 class Patch(Input):

@@ -43,6 +43,7 @@ FOR_ONE = {
         Answer("reject", "r", "Reject it", "Rejected. The gate learns from this."),
     ],
 }
+FOR_ONE[Kind.DOUBTED] = FOR_ONE[Kind.UNREADABLE]
 
 
 def answers_to(case: Review) -> list[Answer]:
@@ -107,7 +108,7 @@ def _settle_one(change: Change, case: Review, answer: str) -> None:
             editing.restore(change, case.memory)
         case Kind.BORDERLINE, "reject":
             change.decide(case.memory, Action.UPDATED, Grounds("A reviewer upheld the rejection."))
-        case Kind.UNREADABLE, "reject":
+        case Kind.UNREADABLE | Kind.DOUBTED, "reject":
             editing.reject(change, case.memory)
         case _:
             change.decide(case.memory, Action.KEPT, Grounds("A reviewer kept it."))

@@ -9,6 +9,7 @@ from memories.models.chunks import in_chunks
 from memories.models.identity import Group
 from memories.search import Index, extract
 from memories.services.base.runtime import get_encoder
+from memories.services.gates.imported import have_other_subjects, may_outdate
 from memories.services.store.active_facts import IndexedFact, open_active_facts
 from memories.services.store.change import Action, Change
 from memories.services.store.grounds import Grounds, compared
@@ -93,7 +94,7 @@ def act_on(
     may_evict: bool = True,
 ) -> Action | None:
     """Evict or flag `older`, or note that `newer` restates it. Without `newer`, the cause is in a state."""
-    if older.pinned or not older.is_active:
+    if older.pinned or not older.is_active or (newer and have_other_subjects(newer, older)):
         return None
     space, score = change.access.space, relation.supersedes
     if score < space.flag_threshold:
@@ -106,9 +107,12 @@ def act_on(
     source = "a newer fact" if newer else "the state"
     comparison = compared("Eviction score", score, "evict", space.evict_threshold)
     are_apart = newer is not None and have_unrelated_tags(older.tags, newer.tags)
-    evicts = may_evict and not are_apart and score >= space.evict_threshold
+    is_later = newer is None or may_outdate(newer, older)
+    evicts = may_evict and is_later and not are_apart and score >= space.evict_threshold
     if evicts:
         reason = f"Superseded by {source}: {comparison}."
+    elif not is_later:
+        reason = f"May be superseded by an imported fact that is not known to be newer: {comparison}."
     elif are_apart:
         reason = f"May be superseded by {source}, though they share no tag: {comparison}."
     elif score >= space.evict_threshold:

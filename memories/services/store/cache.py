@@ -48,6 +48,14 @@ _sizes: dict[Key, int] = {}
 def opened(kind: type[SomeCache], owner: Owner) -> Iterator[SomeCache]:
     """The user's cache, locked, and at least as new as `owner`."""
     key = (kind, owner.pk, owner.created_at)
+    if (private := getattr(connection, "private_caches", None)) is not None:
+        # The rows of an import's preview, which only this thread sees.
+        own = private.get(key) or private.setdefault(key, kind())
+        if own.revision < kind.revision_of(owner):
+            own.catch_up(owner)
+            own.revision = kind.revision_of(owner)
+        yield cast(SomeCache, own)
+        return
     with _lock:
         cache = _caches.get(key) or _caches.setdefault(key, kind())
         _caches.move_to_end(key)

@@ -1,6 +1,6 @@
 """Importing memories from files and from Mem0, and exporting them."""
 
-from memories.services.transfer.background import ImportStatus, import_status, start_import
+from memories.services.transfer.background import ImportStatus, import_status, latest_import, start_import
 from memories.services.transfer.exporting import EXPORT_FORMATS, Export, ExportOptions, export
 from memories.services.transfer.importing import (
     check_size,
@@ -11,10 +11,12 @@ from memories.services.transfer.importing import (
     read_folder,
     read_mem0,
 )
-from memories.services.transfer.run import ImportOptions, ImportReport
+from memories.services.transfer.report import ImportReport
+from memories.services.transfer.run import Doubted, ImportOptions
 
 __all__ = [
     "EXPORT_FORMATS",
+    "Doubted",
     "Export",
     "ExportOptions",
     "ImportOptions",
@@ -26,6 +28,7 @@ __all__ = [
     "import_document",
     "import_file",
     "import_status",
+    "latest_import",
     "read_file",
     "read_folder",
     "read_mem0",

@@ -6,28 +6,30 @@ stays in the memory of the process that received it, and the job's row holds onl
 
 import logging
 import threading
-from dataclasses import asdict, dataclass
-from datetime import timedelta
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.utils import timezone
 from pydantic import TypeAdapter
 
 from memories.errors import Conflict, JevMemoryError, NotFound, RateLimited
 from memories.formats.document import Document
 from memories.models import Job
-from memories.models.fields import digest, ordered_uuid
+from memories.models.fields import digest
 from memories.services.base.access import Access
-from memories.services.base.jobs import name_of
+from memories.services.base.jobs import CLAIM, name_of, renew_claims
 from memories.services.transfer.importing import run_import
-from memories.services.transfer.run import ImportOptions, ImportReport, Run
+from memories.services.transfer.report import ImportReport
+from memories.services.transfer.run import ImportOptions, Run
 
 logger = logging.getLogger(__name__)
 
-# Each batch renews the claim. If it lapses, the process has died, and a worker runs `give_up`.
-CLAIM = timedelta(minutes=2)
+STOPPED = "The server stopped during the import. Send the file again: it goes on where it stopped."
+FAILED = "It failed unexpectedly. See the server's log. Sending the file again stores nothing twice."
+REPORT = TypeAdapter(ImportReport)
 AT_ONCE = 2
 _slots = threading.BoundedSemaphore(AT_ONCE)
 
@@ -43,7 +45,8 @@ class ImportStatus:
 
 
 def give_up(job: Job) -> None:
-    raise Conflict("The server stopped during the import. Send the file again: nothing will be stored twice.")
+    """A worker gets here only if the claim lapsed, and so the process has died."""
+    raise Conflict(STOPPED)
 
 
 HANDLER = name_of(give_up)
@@ -54,7 +57,7 @@ def start_import(access: Access, document: Document, options: ImportOptions) -> 
         raise RateLimited(f"{AT_ONCE} imports are running here already. Try again when one ends.")
     try:
         run = Run(access, document, options)
-        job = _create_job(access, len(document))
+        job = _create_job(run)
         threading.Thread(target=_work, args=[run, job], daemon=True, name="jevmemory-import").start()
     except BaseException:
         _slots.release()
@@ -70,21 +73,30 @@ def import_status(access: Access, import_id: UUID) -> ImportStatus:
     return _status(job)
 
 
+def latest_import(access: Access) -> ImportStatus | None:
+    """The space's latest, for a page that was opened again. A preview that has ended is of no use there."""
+    jobs = Job.objects.filter(space=access.space, handler=HANDLER).order_by("-created_at")
+    job = jobs.first()
+    if job is None or job.key != _key(access, job.pk):
+        return None
+    status = _status(job)
+    return None if status.report and status.report.dry_run else status
+
+
 def _key(access: Access, import_id: UUID) -> str:
     """Ties an import to the user that its key was bound to, without naming them."""
     return digest(f"{import_id}/{access.bound_user or ''}")
 
 
-def _create_job(access: Access, total: int) -> Job:
-    import_id = ordered_uuid()
+def _create_job(run: Run) -> Job:
     return Job.objects.create(
-        id=import_id,
-        space=access.space,
+        id=run.id,
+        space=run.access.space,
         handler=HANDLER,
-        key=_key(access, import_id),
+        key=_key(run.access, run.id),
         state=Job.State.RUNNING,
         due_at=timezone.now() + CLAIM,
-        total=total,
+        total=run.report.records,
     )
 
 
@@ -92,19 +104,33 @@ def _work(run: Run, job: Job) -> None:
     def update(**fields: Any) -> None:
         Job.objects.filter(pk=job.pk).update(due_at=timezone.now() + CLAIM, **fields)
 
+    has_ended = threading.Event()
     try:
+        threading.Thread(target=_keep_claim, args=[job, has_ended], daemon=True).start()
         report = run_import(run, lambda done, _: update(done=done, state=Job.State.RUNNING, error=""))
-        update(state=Job.State.DONE, done=job.total, result=asdict(report), error="")
+        update(state=Job.State.DONE, done=job.total, result=REPORT.dump_python(report, mode="json"), error="")
     except JevMemoryError as error:
         update(state=Job.State.FAILED, error=str(error))
     except Exception:
-        logger.exception("An import failed")
-        update(state=Job.State.FAILED, error="It failed unexpectedly. See the server's log.")
+        # Once Python has begun to exit, thread pools refuse work.
+        is_exiting = not threading.main_thread().is_alive()
+        if not is_exiting:
+            logger.exception("An import failed")
+        update(state=Job.State.FAILED, error=STOPPED if is_exiting else FAILED)
     finally:
+        has_ended.set()
         _slots.release()
         connection.close()
 
 
+def _keep_claim(job: Job, has_ended: threading.Event) -> None:
+    """One batch may take longer than a claim lasts."""
+    while not has_ended.wait(CLAIM.total_seconds() / 4):
+        with suppress(DatabaseError):
+            renew_claims([job])
+        connection.close()
+
+
 def _status(job: Job) -> ImportStatus:
-    report = job.result and TypeAdapter(ImportReport).validate_python(job.result)
+    report = job.result and REPORT.validate_python(job.result)
     return ImportStatus(job.pk, str(job.state), job.done, job.total, report, job.error or None)

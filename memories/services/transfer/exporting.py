@@ -26,6 +26,7 @@ BYTES_PER_CHUNK = 64 * 1024
 FACT_COLUMNS = [
     *(field.name for field in fields(Fact) if field.name not in {"user_id", "superseded_by"}),
     *("superseded_by_id", "edited_into_id", "position", "for_every_reply", "is_dated", "utc_offset"),
+    *("forget_at", "imported_as"),
 ]
 CONVERSATION_FIELDS = (
     *("session_id", "scope", "title", "metadata", "token_threshold", "archived"),
@@ -118,6 +119,7 @@ def _everything(owner: Owner) -> Records:
         for row in page:
             links = {"edited_into": optional_id(row.edited_into_id), "reviews": cases[row.id]}
             traits = {"for_every_reply": row.for_every_reply, "is_dated": row.is_dated}
+            traits |= {"forget_at": row.forget_at, "imported_as": row.imported_as or None}
             yield {"type": "memory", **_record(row, owner), **traits, **links}
     for page in every_page(owner.conversations.all(), ["public_id"], LARGE_ROWS_PER_PAGE):
         for conversation in page:

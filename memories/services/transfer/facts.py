@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from memories import limits
 from memories.errors import InvalidInput
 from memories.formats.records import Fact
 from memories.models import Memory, Status, Tombstone
-from memories.models.identity import scope_in
+from memories.models.memory import ImportedAs
 from memories.services.base.inputs import Imported, Input, Moment
 from memories.services.gates.write import Remembered, admit, prepare
 from memories.services.gates.write.drafts import Draft
@@ -20,10 +21,12 @@ from memories.services.store.change import Action, Change, changing
 from memories.services.store.grounds import Grounds
 from memories.services.store.snapshot import snapshot
 from memories.services.transfer.links import Links
+from memories.services.transfer.report import UpdatedRow
 from memories.services.transfer.run import Run, UserErased, user_of
 
 # Judged batches are small so that progress shows, and so that the judge sees earlier ones as stored facts.
 JUDGED_BATCH = 100
+BEFORE_ALL = datetime.min.replace(tzinfo=UTC)
 Score = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -32,6 +35,7 @@ class History(Input):
 
     updated_at: Moment | None
     true_until: Moment | None
+    forget_at: Moment | None
     durability: Score | None
     eviction_score: Score | None
 
@@ -49,33 +53,22 @@ class FactImport:
     def __init__(self, run: Run, links: Links) -> None:
         self.run = run
         self.links = links
-        self._seen: dict[tuple[str | None, ...], Fact] = {}
 
     def steps(self) -> Iterator[int]:
         """Import a batch at a time, and yield how many records each dealt with."""
-        facts = self.run.facts
+        facts = sorted(self.run.facts, key=_in_order_of_time)
         is_judged = not self.run.options.force and not all(fact.judged for fact in facts)
         size = JUDGED_BATCH if is_judged else limits.BATCH_ITEMS
         for start in range(0, len(facts), size):
             batch = facts[start : start + size]
-            self._import([fact for fact in batch if not self._repeats(fact)])
+            self._import(batch)
             yield len(batch)
         self.links.restore()
-
-    def _repeats(self, fact: Fact) -> bool:
-        scope = scope_in(fact.metadata) if fact.scope is None else fact.scope
-        first = self._seen.setdefault(
-            (user_of(fact), scope, fact.speaker, fact.key, fact.lead_in, fact.text), fact
-        )
-        if first is fact or (fact.pinned and not first.pinned):
-            return False
-        self.run.skip(fact, "duplicate", f"It repeats {first.where}.")
-        return True
 
     def _import(self, facts: list[Fact], *, is_retry: bool = False) -> None:
         offers = self._offers(self.run.without_erased(facts))
         try:
-            results = self._write(offers)
+            drafts, results = self._write(offers)
         except (UserErased, IntegrityError) as error:
             # Since the checks above, a user was erased or another import took one of these ids.
             if is_retry and isinstance(error, IntegrityError):
@@ -83,11 +76,12 @@ class FactImport:
             self._import([offer.fact for offer in offers], is_retry=True)
             return
         report = self.run.report
-        for offer, result in zip(offers, results, strict=True):
+        for offer, draft, result in zip(offers, drafts, results, strict=True):
             self.links.note(offer.fact, result)
-            report.superseded += len(result.superseded)
             if result.outcome == "stored":
                 report.stored += 1
+            elif draft.updated:
+                report.updates.append(UpdatedRow(offer.fact.where, draft.updated))
             else:
                 self.run.skip(offer.fact, result.outcome, result.reason)
 
@@ -103,6 +97,7 @@ class FactImport:
 
     def _offer(self, fact: Fact, kept_id: UUID | None) -> Offer:
         is_active = fact.status == Status.ACTIVE
+        doubted = self.run.options.doubted
         candidate = Imported.parse(
             id=kept_id,
             text=fact.text,
@@ -121,32 +116,45 @@ class FactImport:
             source=fact.source if fact.judged or fact.source else self._source(fact, kept_id),
             occurred_at=fact.occurred_at,
             expires_at=fact.expires_at,
-            created_at=fact.created_at,
+            # One time for all tells the gates which facts came together.
+            created_at=fact.created_at or self.run.started_at,
+            imported_as=_imported_as(fact),
+            keep_if_doubted=fact.curated if doubted is None else doubted == "keep",
         )
         if not (fact.judged or fact.updated_at):
             return Offer(fact, candidate, None)
         scores = {"durability": fact.durability, "eviction_score": fact.eviction_score}
-        return Offer(
-            fact, candidate, History.parse(updated_at=fact.updated_at, true_until=fact.true_until, **scores)
-        )
+        times = {"updated_at": fact.updated_at, "true_until": fact.true_until, "forget_at": fact.forget_at}
+        return Offer(fact, candidate, History.parse(**times, **scores))
 
     def _source(self, fact: Fact, kept_id: UUID | None) -> str:
         name = self.run.source or self.run.report.format
         return (f"{name}#{fact.id}" if fact.id and not kept_id else name)[: limits.KEY_CHARACTERS]
 
-    def _write(self, offers: list[Offer]) -> list[Remembered]:
+    def _write(self, offers: list[Offer]) -> tuple[list[Draft], list[Remembered]]:
         access = self.run.access
         drafts, _ = prepare(access, [offer.candidate for offer in offers])
         for offer, draft in zip(offers, drafts, strict=True):
             if offer.fact.judged:
                 draft.echo = None  # it was a stored fact, however much it looks like a prompt block
-        with changing(
-            access, {draft.user_id for draft in drafts}, dry_run=self.run.options.dry_run
-        ) as change:
+        with changing(access, {draft.user_id for draft in drafts}, self.run.id) as change:
             self.run.require_not_erased(change.owners.values())
             results = _admit_all(change, offers, drafts)
             _restore_history(change, offers, results)
-        return results
+        return drafts, results
+
+
+def _in_order_of_time(fact: Fact) -> tuple[str, datetime]:
+    """So that a fact that was left behind and then said again ends up current. A store keeps its order."""
+    return user_of(fact), (None if fact.created_at else fact.occurred_at) or BEFORE_ALL
+
+
+def _imported_as(fact: Fact) -> str:
+    if fact.judged:
+        return fact.imported_as or ""
+    if fact.is_note:
+        return ImportedAs.NOTE
+    return "" if fact.occurred_at or fact.created_at else ImportedAs.UNDATED_ROW
 
 
 def _free_ids(facts: list[Fact]) -> dict[str | None, UUID]:
@@ -203,6 +211,7 @@ def _add_inactive(
         **draft.given_fields,
     )
     change.add(memory, draft.features)
+    known[draft.user_id, *draft.identity] = memory
     grounds = Grounds(f"It was already {fact.status} in the file it was imported from.")
     change.record(memory.owner, memory, Action(fact.status), grounds)
     return Remembered(True, "stored", snapshot(memory), None, grounds.reason)
@@ -220,5 +229,5 @@ def _restore_history(change: Change, offers: list[Offer], results: list[Remember
                 memory, durability=offer.history.durability, eviction_score=offer.history.eviction_score
             )
         if memory.status == Status.EVICTED:
-            change.assign(memory, true_until=offer.history.true_until)
+            change.assign(memory, true_until=offer.history.true_until, forget_at=offer.history.forget_at)
         change.assign(memory, updated_at=offer.history.updated_at or memory.updated_at)

@@ -1,8 +1,7 @@
 """Importing: read the whole file, then write it batch by batch."""
 
 import io
-import re
-from itertools import chain
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -14,9 +13,12 @@ from memories.formats.records import Fact
 from memories.screening import find_secret
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate
+from memories.services.store.editing import screened_texts
 from memories.services.transfer.facts import FactImport
 from memories.services.transfer.links import Links
-from memories.services.transfer.run import ImportOptions, ImportReport, Progress, Run, SkippedRow
+from memories.services.transfer.rehearsal import rehearsed
+from memories.services.transfer.report import ImportReport
+from memories.services.transfer.run import Doubted, ImportOptions, Progress, Run, user_of
 from memories.services.transfer.transcripts import import_transcripts
 
 PREVIEW_FACTS = 10
@@ -58,10 +60,10 @@ def first_facts(document: Document) -> list[Fact]:
 
 def _may_be_shown(fact: Fact) -> bool:
     try:
-        Candidate.parse(text=fact.text, user_id=fact.user_id)
+        Candidate.parse(text=fact.text, lead_in=fact.lead_in, user_id=fact.user_id)
     except InvalidInput:
         return False
-    return find_secret(fact.text) is None
+    return find_secret(screened_texts(fact.text, fact.lead_in, fact.key)) is None
 
 
 def import_file(
@@ -71,13 +73,21 @@ def import_file(
     *,
     user_id: str | None = None,
     reassign: bool = False,
+    scope: str | None = None,
+    doubted: Doubted | None = None,
     force: bool = False,
     dry_run: bool = False,
     date_order: DateOrder | None = None,
 ) -> ImportReport:
     """`ImportOptions` describes the keyword arguments."""
     parsed = ImportOptions.parse(
-        user_id=user_id, reassign=reassign, force=force, dry_run=dry_run, date_order=date_order
+        user_id=user_id,
+        reassign=reassign,
+        scope=scope,
+        doubted=doubted,
+        force=force,
+        dry_run=dry_run,
+        date_order=date_order,
     )
     return import_document(access, read_file(stream, name, parsed), parsed)
 
@@ -91,18 +101,26 @@ def import_document(
 def run_import(run: Run, progress: Progress) -> ImportReport:
     """Each batch is a transaction. After a failure the earlier ones stay, and a repeat skips them."""
     total, done = run.report.records, len(run.report.skipped)
-    links = Links(run)
+    steps = _steps(run)
+    if run.options.dry_run:
+        chats: dict[str, set[str]] = {user_id: set() for user_id in run.user_ids}
+        for transcript in run.transcripts:
+            chats[user_of(transcript)].add(transcript.id)
+        steps = rehearsed(steps, run.access.space, chats)
     try:
-        for count in chain(FactImport(run, links).steps(), import_transcripts(run, links)):
+        for count in steps:
             done += count
             progress(done, total)
     except JevMemoryError as error:
         stopped = f"The import stopped after {done:,} of {total:,} records. Running it again repeats nothing."
         raise type(error)(f"{error} {stopped}") from None
-    run.report.skipped.sort(key=_file_order)
     return run.report
 
 
-def _file_order(row: SkippedRow) -> str:
-    """Puts line 9 before line 10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(9), row.where)
+def _steps(run: Run) -> Iterator[int]:
+    """Yields how many records each step dealt with."""
+    run.enrol_users()
+    links = Links(run)
+    yield from FactImport(run, links).steps()
+    yield from import_transcripts(run, links)
+    run.report.finish(run.id)

@@ -36,7 +36,7 @@ class Links:
         self._pending: dict[str, list[tuple[Fact, str, bool]]] = defaultdict(list)
 
     def note(self, fact: Fact, result: Remembered) -> None:
-        if result.memory is None or self.run.options.dry_run:
+        if result.memory is None:
             return
         if fact.id is not None:
             self._ids[user_of(fact)][fact.id] = result.memory.id
@@ -51,7 +51,7 @@ class Links:
         for user_id, pending in self._pending.items():
             try:
                 for start in range(0, len(pending), limits.BATCH_ITEMS):
-                    with changing(self.run.access, [user_id]) as change:
+                    with changing(self.run.access, [user_id], self.run.id) as change:
                         self.run.require_not_erased(change.owners.values())
                         self._restore(change, self._ids[user_id], pending[start : start + limits.BATCH_ITEMS])
             except UserErased:

@@ -1,10 +1,10 @@
 """One import in progress: whose records it may write, and what became of each."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeVar
 
+from django.utils import timezone
 from pydantic import Field
 
 from memories.errors import Forbidden, InvalidInput
@@ -13,45 +13,32 @@ from memories.formats.document import Document
 from memories.formats.records import Fact, Transcript
 from memories.models import Owner
 from memories.models.chunks import in_chunks
+from memories.models.fields import ordered_uuid
 from memories.services.base.access import Access
-from memories.services.base.inputs import ForUser, Input, Name
+from memories.services.base.inputs import ForUser, Input, Name, Phrase
+from memories.services.transfer.report import ImportReport, Kind, SkippedRow
 
-Kind = Literal["duplicate", "rejected", "secret", "unreadable", "refused"]
+Doubted = Literal["keep", "reject"]
 Progress = Callable[[int, int], None]
 Owned = TypeVar("Owned", Fact, Transcript)
 
 NO_OWNER = "It names no user. Give a user for records that have none."
+NO_USER = "The file does not say whose memories these are. Give a user."
 ERASED = "Its user was erased during the import."
 
 
 class ImportOptions(Input):
     user_id: Name | None = Field(None, description="The owner of records that name none.")
     reassign: bool = Field(False, description="Give every record to `user_id`, whoever the file names.")
+    scope: Phrase | None = Field(None, description="Put every record in this scope, or in none if empty.")
+    doubted: Doubted | None = Field(
+        None,
+        description="What becomes of facts that the gate doubts. By default, those that a person chose "
+        "(Markdown, lists, CSV, MCP graphs) are kept and marked for review, and others are rejected.",
+    )
     force: bool = Field(False, description="Skip the judge. Secrets are still refused.")
     dry_run: bool = Field(False, description="Report what would happen, and store nothing.")
     date_order: DateOrder | None = Field(None, description="How to read dates such as 01/02/2024.")
-
-
-@dataclass(frozen=True, slots=True)
-class SkippedRow:
-    where: str
-    kind: Kind
-    reason: str
-
-
-@dataclass
-class ImportReport:
-    """It quotes none of the file's text, so it can be kept after a fact is forgotten."""
-
-    format: str
-    dry_run: bool
-    records: int
-    stored: int = 0
-    superseded: int = 0
-    conversations: int = 0
-    messages: int = 0
-    skipped: list[SkippedRow] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
 
 
 class UserErased(Exception):
@@ -62,26 +49,35 @@ class Run:
     def __init__(self, access: Access, document: Document, options: ImportOptions) -> None:
         access.require_write()
         self.access, self.options, self.source = access, options, document.name
+        # All its batches share one change id, so that they can be counted and undone together.
+        self.id, self.started_at = ordered_uuid(), timezone.now()
         self.report = ImportReport(
-            document.format, options.dry_run, len(document), notices=[*document.notices]
+            document.format,
+            options.dry_run,
+            len(document),
+            id=None if options.dry_run else self.id,
+            passed_over=[*document.passed_over],
+            notices=[*document.notices],
         )
         self.report.skipped = [SkippedRow(row.where, "unreadable", row.reason) for row in document.unreadable]
         self.default_user = options.user_id or access.bound_user
         if self.default_user is not None:
             access.writer(self.default_user)
         elif options.reassign or not _names_a_user(document):
-            raise InvalidInput("user_id: required, to say whose memories these are.")
+            raise InvalidInput(NO_USER)
         self._refusals: dict[str | None, str | None] = {None: NO_OWNER}
         self.facts = self._owned(document.facts)
         self.transcripts = self._owned(document.transcripts)
-        self._enrolled_at = {} if options.dry_run else self._enrol_users()
+        self._enrolled_at: dict[str, datetime | None] = {}
+
+    @property
+    def user_ids(self) -> list[str]:
+        return sorted(user_id for user_id, refusal in self._refusals.items() if user_id and not refusal)
 
     def skip(self, record: Fact | Transcript, kind: Kind, reason: str) -> None:
         self.report.skipped.append(SkippedRow(record.where, kind, reason))
 
     def without_erased(self, records: list[Owned]) -> list[Owned]:
-        if self.options.dry_run:
-            return records
         current = {
             owner.user_id for owner in self._owners({user_of(r) for r in records}) if self._is_current(owner)
         }
@@ -91,7 +87,7 @@ class Run:
         return [record for record in records if record.user_id in current]
 
     def require_not_erased(self, locked: Iterable[Owner]) -> None:
-        if not self.options.dry_run and not all(map(self._is_current, locked)):
+        if not all(map(self._is_current, locked)):
             raise UserErased
 
     def _is_current(self, owner: Owner) -> bool:
@@ -103,6 +99,8 @@ class Run:
         for record in records:
             if self.options.reassign or record.user_id is None:
                 record.user_id = self.default_user
+            if self.options.scope is not None:
+                record.scope = self.options.scope
             if refusal := self._refusal(record.user_id):
                 self.skip(record, "refused", refusal)
             else:
@@ -118,12 +116,13 @@ class Run:
                 self._refusals[user_id] = str(error)
         return self._refusals[user_id]
 
-    def _enrol_users(self) -> dict[str, datetime | None]:
-        """When each user's row was made. Erasing deletes the row, so a later batch can tell by that time."""
-        user_ids = [user_id for user_id, refusal in self._refusals.items() if user_id and not refusal]
-        rows = (Owner(space=self.access.space, user_id=user_id) for user_id in sorted(user_ids))
+    def enrol_users(self) -> None:
+        """Note when each user's row was made. Erasing deletes it, so a later batch can tell."""
+        user_ids = self.user_ids
+        rows = (Owner(space=self.access.space, user_id=user_id) for user_id in user_ids)
         Owner.objects.bulk_create(rows, ignore_conflicts=True)
-        return dict.fromkeys(user_ids) | {owner.user_id: owner.created_at for owner in self._owners(user_ids)}
+        made_at = {owner.user_id: owner.created_at for owner in self._owners(user_ids)}
+        self._enrolled_at = dict.fromkeys(user_ids) | made_at
 
     def _owners(self, user_ids: Iterable[str]) -> Iterator[Owner]:
         for chunk in in_chunks(user_ids):

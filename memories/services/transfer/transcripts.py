@@ -1,16 +1,19 @@
-"""A file's conversations, each imported whole or not at all."""
+"""A file's conversations, and the facts in them that are still to be captured."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
 
+from memories import limits
 from memories.errors import InvalidInput, SecretRefused
 from memories.formats.records import Transcript
 from memories.models import Memory, Owner
 from memories.models.chunks import in_chunks
 from memories.models.conversations import Capture, Message
 from memories.services.conversations.history.appending import PendingMessages
+from memories.services.conversations.history.capture import SPANS_PER_MESSAGE
 from memories.services.conversations.history.reading import look_up
 from memories.services.conversations.inputs import ImportedConversation, ImportedMessage
 from memories.services.store.change import lock_owner
@@ -18,12 +21,18 @@ from memories.services.transfer.links import Links
 from memories.services.transfer.run import ERASED, Run, UserErased, user_of
 
 DETAILS = ("session_id", "scope", "title", "metadata", "token_threshold", "summary", "last_summarised_id")
+# So many messages never hold more spans than one write takes, and other writers wait only briefly.
+SAID_PER_STEP = limits.BATCH_ITEMS // SPANS_PER_MESSAGE
 
 
 def import_transcripts(run: Run, links: Links) -> Iterator[int]:
-    for transcript in run.transcripts:
+    """Oldest first, so that each fact meets those that it may outdate."""
+    transcripts = run.transcripts
+    if any(transcript.capture for transcript in transcripts):
+        transcripts = sorted(transcripts, key=lambda chat: (user_of(chat), _start(chat) or run.started_at))
+    for transcript in transcripts:
         try:
-            _import(run, links, transcript)
+            yield from _import(run, links, transcript)
         except SecretRefused as error:
             run.skip(transcript, "secret", str(error))
         except InvalidInput as error:
@@ -31,26 +40,56 @@ def import_transcripts(run: Run, links: Links) -> Iterator[int]:
         except UserErased:
             run.skip(transcript, "refused", ERASED)
         yield 1
+    _warn_of_retention(run)
 
 
-def _import(run: Run, links: Links, transcript: Transcript) -> None:
+def _start(transcript: Transcript) -> Any:
+    return transcript.messages[0]["timestamp"] if transcript.messages else None
+
+
+def _import(run: Run, links: Links, transcript: Transcript) -> Iterator[int]:
+    """Messages are stored together with their facts, so a run that broke off goes on at the first new one."""
     existing = look_up(run.access, transcript.id, transcript.user_id)
     known = set(existing.messages.values_list("public_id", flat=True)) if existing else set()
     imported = _parse(transcript, is_new=existing is None)
-    new = {message.id for message in imported.messages} - known
+    new = [message for message in imported.messages if message.id not in known]
     if existing and not new:
-        return run.skip(transcript, "duplicate", "The conversation is already stored.")
-    pending = PendingMessages(run.access, transcript.id, imported)
-    if not run.options.dry_run:
-        pending.add(imported.messages)
+        run.skip(transcript, "duplicate", "The conversation is already stored.")
+        return
+    for messages in _in_steps(new) if transcript.capture else [new]:
+        pending = PendingMessages(run.access, transcript.id, imported)
+        pending.add(messages, capturing=transcript.capture, is_imported=True)
         with transaction.atomic():
             owner = lock_owner(run.access.space, user_of(transcript))
             run.require_not_erased([owner])
-            pending.store(imported)
+            appended = pending.store(imported, run.id)
             _link_captures(owner, transcript, links)
+        run.report.messages += appended.added
+        run.report.captured += sum(captured.outcome == "stored" for captured in appended.captured)
+        run.report.archived += pending.archived
+        if transcript.capture:
+            yield 0
     run.report.conversations += existing is None
-    run.report.messages += len(new)
-    return None
+
+
+def _in_steps(messages: list[ImportedMessage]) -> Iterator[list[ImportedMessage]]:
+    said = [at for at, message in enumerate(messages) if message.role == Message.Role.USER]
+    starts = [0, *said[SAID_PER_STEP::SAID_PER_STEP]]
+    return (messages[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True))
+
+
+def _warn_of_retention(run: Run) -> None:
+    if (days := run.access.space.retention_days) is None or not run.report.messages:
+        return
+    cutoff = run.started_at - timedelta(days=days)
+    last_times = (
+        chat.updated_at or chat.messages[-1]["timestamp"] for chat in run.transcripts if chat.messages
+    )
+    if count := sum(time is not None and time < cutoff for time in last_times):
+        run.report.notices.append(
+            f"This space deletes conversations after {days:,} idle days, so {count:,} of these will go soon. "
+            "Facts captured from them stay."
+        )
 
 
 def _parse(transcript: Transcript, *, is_new: bool) -> ImportedConversation:

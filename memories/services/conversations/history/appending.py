@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -54,8 +54,11 @@ class PendingMessages:
         self._messages: list[Message] = []
         self._passages: list[Passage] = []
         self._offers: list[capture.Offer] = []
+        self.archived = 0  # how many conversations made room for this one
 
-    def add(self, messages: Sequence[NewMessage], *, capturing: bool = False) -> None:
+    def add(
+        self, messages: Sequence[NewMessage], *, capturing: bool = False, is_imported: bool = False
+    ) -> None:
         """The slow part: mask, judge and encode. A message that is already stored is only masked."""
         rows = [*map(_row, messages)]
         existing = Message.objects.filter(
@@ -72,6 +75,7 @@ class PendingMessages:
                 source=self.conversation_id,
                 scope=self._scope(),
                 earlier=self._messages[-capture.MESSAGES_LOOKED_BACK :] or capture.latest_spoken(existing),
+                is_imported=is_imported,
             )
         self._messages += rows
         for row in new:
@@ -84,9 +88,9 @@ class PendingMessages:
         for offer in self._offers:
             offer.draft.candidate = offer.draft.candidate.model_copy(update=given)
 
-    def store(self, imported: ImportedConversation | None = None) -> Appended:
+    def store(self, imported: ImportedConversation | None = None, change_id: UUID | None = None) -> Appended:
         """An imported conversation keeps its file's dates, summary and archived state."""
-        with changing(self.access, [self.user_id]) as change:
+        with changing(self.access, [self.user_id], change_id) as change:
             conversation = self._conversation(change)
             is_new, was_open = conversation._state.adding, not conversation.archived
             ids = [message.public_id for message in self._messages]
@@ -102,10 +106,10 @@ class PendingMessages:
             self._insert(conversation, new)
             captured = capture.admit_offers(change, self._offers)
             if is_new or not was_open:
-                _archive_excess(conversation, self.access.space.max_sessions)
+                self.archived = _archive_excess(conversation, self.access.space.max_sessions)
             if not imported:
                 summaries.schedule(conversation, self.access.space)
-            if shared_cache.is_reachable():
+            if not imported and shared_cache.is_reachable():
                 transaction.on_commit(partial(window.refresh, conversation), robust=True)
         stored |= {message.public_id: message for message in new}
         shown = [message_snapshot(stored[id_]) for id_ in ids]
@@ -218,7 +222,7 @@ def _apply_imported(
         conversation.summarised_tokens = sum(message.tokens for message in new[: last.position + 1])
 
 
-def _archive_excess(conversation: Conversation, most: int) -> None:
+def _archive_excess(conversation: Conversation, most: int) -> int:
     still_open = Conversation.objects.filter(owner=conversation.owner, archived=False)
-    for chunk in in_chunks(still_open.order_by("-updated_at", "-id").values_list("pk", flat=True)[most:]):
-        Conversation.objects.filter(pk__in=chunk).update(archived=True)
+    excess = still_open.order_by("-updated_at", "-id").values_list("pk", flat=True)[most:]
+    return sum(Conversation.objects.filter(pk__in=chunk).update(archived=True) for chunk in in_chunks(excess))

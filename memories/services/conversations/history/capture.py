@@ -21,7 +21,7 @@ from memories.screening import MASK
 from memories.search import content_text
 from memories.search.state import Turn
 from memories.services.base.access import Access
-from memories.services.base.inputs import Candidate
+from memories.services.base.inputs import Candidate, Imported
 from memories.services.conversations.messages.content import at_both_ends
 from memories.services.conversations.recall.passages import RECALL_HEADING
 from memories.services.gates import write
@@ -68,6 +68,7 @@ def prepare_offers(
     source: str,
     scope: str,
     earlier: Sequence[Message],
+    is_imported: bool = False,
 ) -> list[Offer]:
     """Asks the judge, so keep it out of transactions. A message without a timestamp is being said now."""
     turns = [turn for turn in map(_turn, earlier) if turn]
@@ -86,7 +87,7 @@ def prepare_offers(
     if len(said) > limits.BATCH_ITEMS:
         raise LimitExceeded(f"One request may capture at most {limits.BATCH_ITEMS:,} facts.")
     candidates = [
-        Candidate(
+        (Imported if is_imported else Candidate)(
             user_id=user_id,
             text=content_text(message.content)[span.start : span.end],
             speaker=message.name.strip()[: limits.NAME_CHARACTERS] or None,

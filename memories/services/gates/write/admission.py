@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, Literal
 
 from memories.errors import Conflict
@@ -9,6 +10,8 @@ from memories.judges.base import Usage
 from memories.models import Memory, Review, Status
 from memories.models.fields import ordered_uuid, split_offset
 from memories.services.base.inputs import Imported
+from memories.services.gates.imported import may_outdate
+from memories.services.gates.write import repeats
 from memories.services.gates.write.drafts import Draft, group_by_user, naming
 from memories.services.gates.write.rules import KnownTexts, Rule, is_in_doubt, stored_like, why_unjudged
 from memories.services.gates.write.supersession import Supersession
@@ -22,6 +25,7 @@ OFF_THE_RECORD = "The user asked for this not to be remembered."
 FORGET = "This asks to forget something, so it is not stored."
 # Of the write threshold. A captured span below the first is dropped, and below the second is not reviewed.
 NEAR_MISS, VERY_NEAR_MISS = 0.5, 0.9
+CHOSEN = "Kept for review, since a person chose it."
 PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
 Outcome = Literal["stored", "duplicate", "rejected", "secret"]
 
@@ -81,6 +85,8 @@ class _Admission:
             return _result("rejected", None, FORGET, self.supersession.retire_on_request(draft))
         if rule is Rule.OFF_THE_RECORD:
             return _result("rejected", None, OFF_THE_RECORD)
+        if same is not None and draft.is_imported and not repeats.may_be_reconsidered(draft, same):
+            return _result("rejected", same, "It was rejected before.")
         return self._as_new(draft, same)
 
     def _as_new(self, draft: Draft, rejected: Memory | None) -> Remembered:
@@ -95,9 +101,16 @@ class _Admission:
             grounds = replace(
                 grounds, threshold=None, reason=f"{grounds.reason} Kept, as it outdates a fact."
             )
-        if grounds.falls_short:
+        doubt = grounds if grounds.falls_short else None
+        if doubt and not draft.is_kept_if_doubted:
             return self._reject(draft, rejected, grounds)
+        if holder is not None and not may_outdate(self._unsaved(draft), holder):
+            return self._hold_back(draft, rejected, holder)
+        if doubt:
+            grounds = replace(grounds, threshold=None, reason=f"{grounds.reason} {CHOSEN}")
         memory = self._put(draft, rejected, grounds)
+        if doubt:
+            self.change.queue(memory, Review.Kind.DOUBTED, replace(doubt, reason=CHOSEN))
         if grounds.judge and grounds.score is None:
             self.change.queue(memory, Review.Kind.UNREADABLE, grounds)
         superseded = self.supersession.settle(draft, memory, holder)
@@ -109,20 +122,39 @@ class _Admission:
         assert grounds.score is not None and grounds.threshold is not None
         if draft.is_captured and grounds.score < NEAR_MISS * grounds.threshold:
             return _result("rejected", None, grounds.reason)
-        memory = self._put(draft, rejected, grounds)
+        memory = self._put(draft, rejected, grounds, is_durable=False)
         if grounds.score >= (VERY_NEAR_MISS if draft.is_captured else NEAR_MISS) * grounds.threshold:
             self.change.queue(memory, Review.Kind.BORDERLINE, grounds)
         return _result("rejected", memory, grounds.reason)
 
-    def _put(self, draft: Draft, rejected: Memory | None, grounds: Grounds) -> Memory:
-        change, candidate, is_durable = self.change, draft.candidate, not grounds.falls_short
+    def _hold_back(self, draft: Draft, rejected: Memory | None, holder: Memory) -> Remembered:
+        """Two facts cannot share a key, so a person chooses. Storing it anyway gives it the key."""
+        grounds = Grounds(repeats.UNDATED_KEY)
+        memory = self._put(draft, rejected, grounds, is_durable=False)
+        if rejected is None:
+            self.change.queue(memory, Review.Kind.BORDERLINE, grounds)
+            suspicion = Grounds("May be superseded by an imported row that has its key, but no date.")
+            self.change.queue(holder, Review.Kind.STALE, suspicion, draft.digest)
+            self.change.decide(holder, Action.FLAGGED, suspicion)
+        return _result("rejected", memory, grounds.reason)
+
+    def _unsaved(self, draft: Draft) -> Memory:
+        return Memory(created_at=self._created_at(draft), **draft.given_fields)
+
+    def _created_at(self, draft: Draft) -> datetime:
+        return (isinstance(draft.candidate, Imported) and draft.candidate.created_at) or self.change.now
+
+    def _put(
+        self, draft: Draft, rejected: Memory | None, grounds: Grounds, *, is_durable: bool = True
+    ) -> Memory:
+        change, candidate = self.change, draft.candidate
         owner = change.owners[draft.user_id]
         fields = {
             "status": Status.ACTIVE if is_durable else Status.REJECTED,
-            "pinned": candidate.pin,
+            "pinned": candidate.pin and is_durable,
             **draft.given_fields,
             "durability": 1.0 if candidate.pin else grounds.score,
-            "created_at": (isinstance(candidate, Imported) and candidate.created_at) or change.now,
+            "created_at": self._created_at(draft),
         }
         action = Action.STORED if is_durable else Action.REJECTED
         if rejected is not None:
@@ -156,14 +188,18 @@ class _Admission:
             return _result("duplicate", memory, "Already known, and it stays evicted.")
         if options := self._options(draft, memory):
             action = Action.PINNED if "pinned" in options else Action.UPDATED
-            self.change.decide(memory, action, Grounds("Said again with other options."), **options)
+            reason = repeats.UPDATED_BY_IMPORT if draft.is_imported else "Said again with other options."
+            self.change.decide(memory, action, Grounds(reason), **options)
+            draft.updated = [name for name in options if name not in ("for_every_reply", "is_dated")]
         return _result("duplicate", memory, "Already stored.")
 
     def _is_renewed_by(self, draft: Draft, memory: Memory) -> bool:
         """Whether this is a fresh statement, rather than an old one sent again."""
-        if draft.is_imported:
-            return False
         successor_id = memory.suspected_by_id if memory.is_active else memory.superseded_by_id
+        if draft.is_imported:
+            # A fact that no other has outdated was evicted by a person.
+            successors = self.change.by_id(filter(None, [successor_id])).values()
+            return bool(successors) and all(map(draft.is_dated_after, [memory, *successors]))
         if draft.candidate.occurred_at is None or draft.candidate.pin or successor_id is None:
             return True
         successors = self.change.by_id([successor_id]).values()
@@ -173,7 +209,8 @@ class _Admission:
         change = self.change
         outcome: Outcome = "duplicate" if memory.is_active else "stored"
         holder = None if memory.is_active else change.key_holder(memory.owner, memory.key, memory.group)
-        self._refusal_over_pin(draft, holder)
+        if refusal := self._refusal_over_pin(draft, holder):
+            return refusal
         change.withdraw_doubts(memory)
         occurred_at, utc_offset = split_offset(draft.candidate.occurred_at or change.now)
         grounds = Grounds("Said again, so it is current.")
@@ -198,4 +235,5 @@ class _Admission:
         options["pinned"] = memory.pinned or candidate.pin
         if candidate.expires_at or (memory.has_expired(self.change.now) and not draft.is_imported):
             options["expires_at"] = candidate.expires_at
-        return differing(memory, options)
+        options = differing(memory, options)
+        return repeats.undecided(memory, options) if draft.is_imported else options

@@ -15,7 +15,7 @@ from django.utils.functional import cached_property
 from memories.cores import on_all_cores
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
-from memories.models import Owner
+from memories.models import Memory, Owner
 from memories.models.fields import ordered_uuid, split_offset
 from memories.models.identity import Group, quotation_digest, scope_in, variant_of
 from memories.quotations import with_lead_in
@@ -60,6 +60,7 @@ class Draft:
     may_be_news: bool = False  # durable enough to be kept if it outdates a fact
     judgement: Grounds | None = None
     matches: list[list[Match]] = field(default_factory=list)  # for each statement, nearest first
+    updated: list[str] = field(default_factory=list)  # the fields that it changed on a stored fact
 
     @property
     def key(self) -> str:
@@ -92,7 +93,7 @@ class Draft:
             "utc_offset": utc_offset,
             "expires_at": candidate.expires_at,
             **self.understanding.kind_fields(candidate.kind),
-            **candidate.model_dump(include={"for_every_reply", "is_dated"}, exclude_none=True),
+            **candidate.model_dump(include={"for_every_reply", "is_dated", "imported_as"}, exclude_none=True),
         }
 
     @property
@@ -100,9 +101,16 @@ class Draft:
         return isinstance(self.candidate, Imported)
 
     @property
+    def is_kept_if_doubted(self) -> bool:
+        return isinstance(self.candidate, Imported) and self.candidate.keep_if_doubted
+
+    @property
     def is_being_said(self) -> bool:
         """Whether it may be a request. Otherwise a caller or a file wants it stored, whatever it says."""
-        return not (self.is_imported or self.candidate.pin or self.candidate.force)
+        return self.is_captured or not (self.is_imported or self.candidate.pin or self.candidate.force)
+
+    def is_dated_after(self, memory: Memory) -> bool:
+        return self.candidate.occurred_at is not None and self.candidate.occurred_at > memory.recency[0]
 
     @cached_property
     def features(self) -> bytes:

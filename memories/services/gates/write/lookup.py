@@ -53,6 +53,6 @@ def _mark_for_judge(owner: Owner | None, drafts: list[Draft]) -> None:
             store_may_change |= bool(draft.key)
         elif rule is Rule.NEW:
             draft.needs_durability = draft.needs_comparing = True
-        elif same is not None and not draft.is_imported:
+        elif same is not None and (not draft.is_imported or draft.is_dated_after(same)):
             draft.needs_comparing = is_in_doubt(same) or store_may_change
         store_may_change |= draft.needs_comparing

@@ -96,7 +96,7 @@ def time_chat_import(count: int) -> None:
     question = {"user_id": "noor", "state": "What should I cook tonight?"}
     with serving() as server:
         caller = Caller(server)
-        caller.call("POST", "/remember", {"user_id": "noor", "text": "I am allergic to hazelnuts."})
+        caller.call("POST", "/memories", {"user_id": "noor", "text": "I am allergic to hazelnuts."})
         start = time.perf_counter()
         status = caller.call("POST", "/import?user_id=ilse&background=true", chats)
         while status["state"] == "running":

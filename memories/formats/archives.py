@@ -16,6 +16,9 @@ from memories.formats.records import PassedOver
 MAX_BYTES = 200 * 1024 * 1024
 MAX_MEMBERS = 10_000
 TOO_LARGE = "An import may be 200 MB, unpacked. Split the file."
+# Real text packs to no less than a hundredth. A small upload must not be able to take much memory.
+MOST_PACKED, ANY_PACKING_BYTES = 100, 16 * 1024 * 1024
+TOO_PACKED = f"It unpacks to over {MOST_PACKED} times its size. If it is a real export, unpack it first."
 ZIP_START = b"PK\x03\x04"
 MARKDOWN = (".md", ".markdown")
 # A project's folder is full of text files and tables that are no memories.
@@ -41,11 +44,13 @@ class File(NamedTuple):
     is_incidental: bool = False
 
 
-def read_limited(stream: IO[bytes] | io.BufferedIOBase, limit: int = MAX_BYTES) -> bytes:
+def read_limited(
+    stream: IO[bytes] | io.BufferedIOBase, limit: int = MAX_BYTES, refusal: str = TOO_LARGE
+) -> bytes:
     buffer = io.BytesIO()
     while chunk := stream.read(1024 * 1024):
         if buffer.tell() + len(chunk) > limit:
-            raise LimitExceeded(TOO_LARGE)
+            raise LimitExceeded(refusal)
         buffer.write(chunk)
     return buffer.getvalue()
 
@@ -53,9 +58,11 @@ def read_limited(stream: IO[bytes] | io.BufferedIOBase, limit: int = MAX_BYTES) 
 def files_in(stream: IO[bytes]) -> Iterator[File | PassedOver]:
     """Of a seekable stream. Members of a ZIP that are not read, such as pictures, count against no limit."""
     is_zip = stream.read(len(ZIP_START)) == ZIP_START
+    plausible = max(ANY_PACKING_BYTES, MOST_PACKED * stream.seek(0, io.SEEK_END))
+    room, refusal = (plausible, TOO_PACKED) if plausible < MAX_BYTES else (MAX_BYTES, TOO_LARGE)
     stream.seek(0)
     try:
-        yield from _members(stream) if is_zip else [File("", _unpacked(stream, MAX_BYTES))]
+        yield from _members(stream, room, refusal) if is_zip else [File("", _unpacked(stream, room, refusal))]
     except DAMAGE:
         raise InvalidInput("The archive is damaged, or needs a password.") from None
 
@@ -90,14 +97,13 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _unpacked(stream: IO[bytes], limit: int) -> bytes:
-    data = read_limited(stream, limit)
+def _unpacked(stream: IO[bytes], limit: int, refusal: str) -> bytes:
+    data = read_limited(stream, limit, refusal)
     is_gzip = data.startswith(b"\x1f\x8b")
-    return read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)), limit) if is_gzip else data
+    return read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)), limit, refusal) if is_gzip else data
 
 
-def _members(stream: IO[bytes]) -> Iterator[File | PassedOver]:
-    room = MAX_BYTES
+def _members(stream: IO[bytes], room: int, refusal: str) -> Iterator[File | PassedOver]:
     with zipfile.ZipFile(stream) as archive:
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         if len(members) > MAX_MEMBERS:
@@ -116,9 +122,9 @@ def _members(stream: IO[bytes]) -> Iterator[File | PassedOver]:
                 yield PassedOver(member.filename[-200:], reason)
                 continue
             if member.file_size > room:
-                raise LimitExceeded(TOO_LARGE)
+                raise LimitExceeded(refusal)
             with archive.open(member) as packed:
-                content = _unpacked(packed, room)
+                content = _unpacked(packed, room, refusal)
             room -= max(len(content), member.file_size)
             yield File(member.filename[-200:], content)
 

@@ -118,21 +118,22 @@ def test_the_record_limit(monkeypatch):
     ("head", "piece", "times", "tail"),
     [
         (b'{"text": "Tea", "metadata": {"a": [', b"{},", 20_000_000, b"{}]}}"),
-        (b'[{"text": "Tea", "metadata": {"a": [', b"{},", 20_000_000, b"{}]}}]"),
+        (b'[{"text": "Tea", "metadata": {"a": [', b"{},", 6_000_000, b"{}]}}]"),
         (b"", b'{"text": "Tea"}\n', 3_000_000, b""),
-        (b"text\n", b"Tea\n", 3_000_000, b""),
+        (b"text\n", b"Green tea\n", 3_000_000, b""),
     ],
     ids=["one record", "in an array", "lines", "rows"],
 )
-def test_a_small_archive_is_refused_before_it_takes_gigabytes(head, piece, times, tail):
-    packed = gzip.compress(head + piece * times + tail, 1)
-    tracemalloc.start()
-    try:
-        with pytest.raises(LimitExceeded):
-            read(packed)
-        assert tracemalloc.get_traced_memory()[1] < 250e6
-    finally:
-        tracemalloc.stop()
+def test_too_many_values_are_refused_before_they_take_gigabytes(head, piece, times, tail):
+    plain = head + piece * times + tail
+    for data, most in ((plain, 250e6), (gzip.compress(plain), 25e6)):
+        tracemalloc.start()
+        try:
+            with pytest.raises(LimitExceeded):
+                read(data)
+            assert tracemalloc.get_traced_memory()[1] < most
+        finally:
+            tracemalloc.stop()
 
 
 def test_values_are_counted_across_records(monkeypatch):

@@ -58,7 +58,8 @@ def start_import(access: Access, document: Document, options: ImportOptions) -> 
     try:
         run = Run(access, document, options)
         job = _create_job(run)
-        threading.Thread(target=_work, args=[run, job], daemon=True, name="jevmemory-import").start()
+        # Python aborts if it exits while a daemon thread is inside a model, so it waits for the batch.
+        threading.Thread(target=_work, args=[run, job], daemon=False, name="jevmemory-import").start()
     except BaseException:
         _slots.release()
         raise
@@ -104,23 +105,31 @@ def _work(run: Run, job: Job) -> None:
     def update(**fields: Any) -> None:
         Job.objects.filter(pk=job.pk).update(due_at=timezone.now() + CLAIM, **fields)
 
+    def progress(done: int, total: int) -> None:
+        if _is_exiting():
+            raise Conflict(STOPPED)
+        update(done=done, state=Job.State.RUNNING, error="")
+
     has_ended = threading.Event()
     try:
         threading.Thread(target=_keep_claim, args=[job, has_ended], daemon=True).start()
-        report = run_import(run, lambda done, _: update(done=done, state=Job.State.RUNNING, error=""))
+        report = run_import(run, progress)
         update(state=Job.State.DONE, done=job.total, result=REPORT.dump_python(report, mode="json"), error="")
     except JevMemoryError as error:
-        update(state=Job.State.FAILED, error=str(error))
+        update(state=Job.State.FAILED, error=STOPPED if _is_exiting() else str(error))
     except Exception:
         # Once Python has begun to exit, thread pools refuse work.
-        is_exiting = not threading.main_thread().is_alive()
-        if not is_exiting:
+        if not _is_exiting():
             logger.exception("An import failed")
-        update(state=Job.State.FAILED, error=STOPPED if is_exiting else FAILED)
+        update(state=Job.State.FAILED, error=STOPPED if _is_exiting() else FAILED)
     finally:
         has_ended.set()
         _slots.release()
         connection.close()
+
+
+def _is_exiting() -> bool:
+    return not threading.main_thread().is_alive()
 
 
 def _keep_claim(job: Job, has_ended: threading.Event) -> None:

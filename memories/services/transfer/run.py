@@ -63,7 +63,9 @@ class Run:
         self.default_user = options.user_id or access.bound_user
         if self.default_user is not None:
             access.writer(self.default_user)
-        elif options.reassign or not _names_a_user(document):
+        elif options.reassign:
+            raise InvalidInput("Give the user that every record should go to.")
+        elif not _names_a_user(document):
             raise InvalidInput(NO_USER)
         self._refusals: dict[str | None, str | None] = {None: NO_OWNER}
         self.facts = self._owned(document.facts)

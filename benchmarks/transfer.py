@@ -6,7 +6,7 @@ machine. Export memory is the peak of Python's allocations, for a tenth of the f
 
 The chats go to a running server as a ChatGPT export, and are timed from the upload to the report. Meanwhile
 another user asks for a prompt twice a second. One user's message in five states a fact of its own, the others
-are everyday turns, and a reply has eight sentences.
+hold nothing durable, and a reply has eight sentences.
 """
 
 import argparse
@@ -16,12 +16,14 @@ import os
 import tempfile
 import time
 import tracemalloc
+from itertools import cycle
 from statistics import median
 
 import django
 from django.core.management import call_command
 
-from benchmarks.support import Caller, fact_texts, serving, turns, worker_megabytes
+from benchmarks.support import CASES, Caller, fact_texts, serving, turns, worker_megabytes
+from training.corpus import read_jsonl
 
 SAMPLE_PER_BATCH = 100
 MESSAGES_PER_CHAT = 20
@@ -73,6 +75,7 @@ def measure_export(space: str, form: str) -> None:
 
 def chatgpt_export(count: int) -> list[dict]:
     facts, said = iter(fact_texts(count)), iter(turns(count * SENTENCES_PER_REPLY))
+    idle = cycle(case["text"] for case in read_jsonl(CASES / "durability-dev.jsonl") if not case["durable"])
     chats = []
     for first in range(0, count, MESSAGES_PER_CHAT):
         nodes, parent = {}, None
@@ -80,7 +83,7 @@ def chatgpt_export(count: int) -> list[dict]:
             if number % 2:
                 role, text = "assistant", " ".join(next(said) for _ in range(SENTENCES_PER_REPLY))
             else:
-                role, text = "user", next(said if number % 10 else facts)
+                role, text = "user", next(idle if number % 10 else facts)
             message = {
                 "author": {"role": role},
                 "create_time": FIRST_CHAT + 3_600 * number,

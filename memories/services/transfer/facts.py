@@ -137,7 +137,7 @@ class FactImport:
         for offer, draft in zip(offers, drafts, strict=True):
             if offer.fact.judged:
                 draft.echo = None  # it was a stored fact, however much it looks like a prompt block
-        with changing(access, {draft.user_id for draft in drafts}, self.run.id) as change:
+        with changing(access, {draft.user_id for draft in drafts}) as change:
             self.run.require_not_erased(change.owners.values())
             results = _admit_all(change, offers, drafts)
             _restore_history(change, offers, results)

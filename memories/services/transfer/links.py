@@ -51,7 +51,7 @@ class Links:
         for user_id, pending in self._pending.items():
             try:
                 for start in range(0, len(pending), limits.BATCH_ITEMS):
-                    with changing(self.run.access, [user_id], self.run.id) as change:
+                    with changing(self.run.access, [user_id]) as change:
                         self.run.require_not_erased(change.owners.values())
                         self._restore(change, self._ids[user_id], pending[start : start + limits.BATCH_ITEMS])
             except UserErased:

@@ -16,12 +16,14 @@ from memories.models.chunks import in_chunks
 from memories.models.fields import ordered_uuid
 from memories.services.base.access import Access
 from memories.services.base.inputs import ForUser, Input, Name, Phrase
+from memories.services.store.journal import recorded
 from memories.services.transfer.report import ImportReport, Kind, SkippedRow
 
 Doubted = Literal["keep", "reject"]
 Progress = Callable[[int, int], None]
 Owned = TypeVar("Owned", Fact, Transcript)
 
+IMPORTED = "Imported"
 NO_OWNER = "It names no user. Give a user for records that have none."
 NO_USER = "The file does not say whose memories these are. Give a user."
 ERASED = "Its user was erased during the import."
@@ -48,9 +50,10 @@ class UserErased(Exception):
 class Run:
     def __init__(self, access: Access, document: Document, options: ImportOptions) -> None:
         access.require_write()
-        self.access, self.options, self.source = access, options, document.name
-        # All its batches share one change id, so that they can be counted and undone together.
+        self.options, self.source = options, document.name
         self.id, self.started_at = ordered_uuid(), timezone.now()
+        # All its batches are one activity, so that they can be counted and undone together.
+        self.access = recorded(access, f"{IMPORTED} a file ({document.format}).", activity_id=self.id)
         self.report = ImportReport(
             document.format,
             options.dry_run,

@@ -62,7 +62,7 @@ def _import(run: Run, links: Links, transcript: Transcript) -> Iterator[int]:
         with transaction.atomic():
             owner = lock_owner(run.access.space, user_of(transcript))
             run.require_not_erased([owner])
-            appended = pending.store(imported, run.id)
+            appended = pending.store(imported)
             _link_captures(owner, transcript, links)
         run.report.messages += appended.added
         run.report.captured += sum(captured.outcome == "stored" for captured in appended.captured)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -88,9 +88,9 @@ class PendingMessages:
         for offer in self._offers:
             offer.draft.candidate = offer.draft.candidate.model_copy(update=given)
 
-    def store(self, imported: ImportedConversation | None = None, change_id: UUID | None = None) -> Appended:
+    def store(self, imported: ImportedConversation | None = None) -> Appended:
         """An imported conversation keeps its file's dates, summary and archived state."""
-        with changing(self.access, [self.user_id], change_id) as change:
+        with changing(self.access, [self.user_id]) as change:
             conversation = self._conversation(change)
             is_new, was_open = conversation._state.adding, not conversation.archived
             ids = [message.public_id for message in self._messages]

@@ -100,6 +100,21 @@ def test_evaluate_suggests_a_threshold_that_fits_the_labels(access, tmp_path):
     assert (report["current"]["positives"], report["suggested"]["positives"]) == (0, 1)
 
 
+def test_evaluate_scores_whole_chats_and_leaves_nothing(access, tmp_path):
+    def chat(*said, **expected):
+        return json.dumps({"messages": [{"role": "user", "content": text} for text in said], **expected})
+
+    path = tmp_path / "chats.jsonl"
+    moved = chat("I live in Lisbon.", "I moved to Oslo.", kept=["Oslo", "Bern"], outdated=["Lisbon"])
+    path.write_text("\n".join([moved, chat("What time is it?")]))
+    report = json.loads(run("evaluate", path, "--json"))["chats"]
+
+    assert report["facts_kept"] == {"count": 1, "total": 2}
+    assert report["outdated_facts_evicted"] == report["idle_chats_leaving_nothing"] == {"count": 1, "total": 1}
+    assert "50.0% (1 of 2)" in run("evaluate", path)
+    assert not access.space.owners.exists()
+
+
 def test_evaluate_names_a_faulty_line(access, tmp_path):
     path = tmp_path / "cases.jsonl"
     path.write_text('{"text": "a", "durable": true}\n{"old": "a", "new": "b", "label": "maybe"}\n')

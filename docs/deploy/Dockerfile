@@ -5,15 +5,12 @@ RUN pip install --no-cache-dir uv
 WORKDIR /source
 COPY . .
 RUN UV_PROJECT_ENVIRONMENT=/opt/jevmemory uv sync --frozen --no-dev --no-editable --compile-bytecode
-# Fetch the embedding model now, so that a container needs no network to start.
-RUN HF_HOME=/opt/models /opt/jevmemory/bin/python -c "from memories.encoder import Encoder; Encoder()" \
-    && chmod -R a+rX /opt/models
 
 FROM python:3.11-slim
 COPY --from=build /opt /opt
 RUN useradd --uid 10001 --create-home jevmemory && install -d -o jevmemory -m 700 /data
 USER jevmemory
-ENV PATH=/opt/jevmemory/bin:$PATH HF_HOME=/opt/models JEVMEMORY_HOME=/data
+ENV PATH=/opt/jevmemory/bin:$PATH JEVMEMORY_HOME=/data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --start-period=60s \

@@ -18,8 +18,12 @@ NEWTON_STEPS = 25
 
 
 def labelled_scores(split: str) -> tuple[np.ndarray, np.ndarray]:
-    cases = [row for name in ("chats", "chats-languages") for row in read_jsonl(CASES / f"{name}-{split}.jsonl")]
-    scores, labels = zip(*(found for row in cases for found in _spans(ChatCase.model_validate(row))), strict=True)
+    cases = [
+        row for name in ("chats", "chats-languages") for row in read_jsonl(CASES / f"{name}-{split}.jsonl")
+    ]
+    scores, labels = zip(
+        *(found for row in cases for found in _spans(ChatCase.model_validate(row))), strict=True
+    )
     return np.array(scores), np.array(labels, float)
 
 
@@ -54,7 +58,12 @@ def main() -> None:
     print_table(
         ["Durability", "Spans", "Mean score", "Should be kept"],
         (
-            [f"{at / BINS} to {(at + 1) / BINS}", m.sum(), f"{scores[m].mean():.2f}", f"{labels[m].mean():.2f}"]
+            [
+                f"{at / BINS} to {(at + 1) / BINS}",
+                m.sum(),
+                f"{scores[m].mean():.2f}",
+                f"{labels[m].mean():.2f}",
+            ]
             for at, m in bins
         ),
     )

@@ -110,7 +110,9 @@ def test_evaluate_scores_whole_chats_and_leaves_nothing(access, tmp_path):
     report = json.loads(run("evaluate", path, "--json"))["chats"]
 
     assert report["facts_kept"] == {"count": 1, "total": 2}
-    assert report["outdated_facts_evicted"] == report["idle_chats_leaving_nothing"] == {"count": 1, "total": 1}
+    assert (
+        report["outdated_facts_evicted"] == report["idle_chats_leaving_nothing"] == {"count": 1, "total": 1}
+    )
     assert "50.0% (1 of 2)" in run("evaluate", path)
     assert not access.space.owners.exists()
 

@@ -67,9 +67,9 @@ def stable_neighbours() -> list[Row]:
     return [row for _, row in sorted(scored, reverse=True)]
 
 
-def with_a_second_claim(rows: Sequence[Row], count: int) -> list[Row]:
+def with_a_second_claim(rows: Sequence[Row], count: int, seed: int = 0) -> list[Row]:
     """Once a fact also says something unrelated, no change to its first claim outdates all of it."""
-    chooser = random.Random(0)
+    chooser = random.Random(seed)
     own = [row for row in rows if row.old.startswith(("I ", "I'", "i ", "My ", "my ", "We ", "we "))]
     made = []
     for row in chooser.choices(own, k=count):
@@ -101,9 +101,9 @@ def variants(rows: Sequence[Row], count: int) -> list[Row]:
     return [row for kind in kinds for row in chooser.sample(kind, min(count, len(kind)))]
 
 
-def strangers(rows: Sequence[Row], count: int) -> list[Row]:
+def strangers(rows: Sequence[Row], count: int, seed: int = 0) -> list[Row]:
     """Texts paired at random: these all but always coexist, however much one sounds like a change."""
-    chooser = random.Random(0)
+    chooser = random.Random(seed)
     pairs = [chooser.sample(rows, 2) for _ in range(count)]
     return [Row(one.old, other.new, "coexists", one.is_english and other.is_english) for one, other in pairs]
 

@@ -1,6 +1,6 @@
 """Trains and exports a relation model: `python -m training.relations quick|careful`.
 
-Each learns in two stages: from clean English sentences, and then from chat. A finished first stage is kept.
+Each learns from clean English sentences, and then from chat. A finished stage is kept.
 """
 
 import argparse
@@ -115,10 +115,16 @@ def train_careful(folder: Path) -> None:
     _once(model, BUILD / "careful-sentences.pt", lambda: _learn(model, [first], rate=8e-4, size=32))
     model.add_partly()
     chats = [row for row in data.chats() if row.is_english]
-    rows = chats + chance.sample(sentences, 4500) + chance.sample(stable, 700)
-    rows += data.with_a_second_claim(sentences + chats, count=1100) + data.strangers(chats, count=500)
-    rows += chance.sample(data.wordy(count=400), 700)
-    _learn(model, [data.retyped(rows, chance)], rate=6e-4, size=32)
+
+    def epoch(seed: int) -> list[Row]:
+        rows = chats + chance.sample(sentences, 4500) + chance.sample(stable, 700)
+        rows += data.with_a_second_claim(sentences + chats, count=1100, seed=seed)
+        rows += data.strangers(chats, count=500, seed=seed) + chance.sample(data.wordy(count=400), 700)
+        return data.retyped(rows, chance)
+
+    first_chats, second_chats = epoch(0), epoch(1)
+    _once(model, BUILD / "careful-chats.pt", lambda: _learn(model, [first_chats], rate=6e-4, size=32))
+    _learn(model, [second_chats], rate=5e-4, size=32)
     save_learnt(model, folder / "careful.pt")
     finish_first_piece_only(model.body)
     export_adapted(model, folder / "careful.onnx", ["relation"])

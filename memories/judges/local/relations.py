@@ -21,8 +21,8 @@ from memories.words import split_words, terms
 # The highest score that flags a fact without evicting it, at the default threshold.
 DOUBTFUL = 0.5
 # The quick model's own probabilities.
-DISMISSED_BELOW = 0.15
-PLAIN_CHANGE = 0.5
+DISMISSED_BELOW = 0.05
+PLAIN_CHANGE = 0.7
 SENTENCES_COMPARED = 3
 READ_CHARACTERS = 600
 
@@ -38,7 +38,7 @@ class Curve(NamedTuple):
 
 
 # From `python -m benchmarks.calibration`.
-QUICK, CAREFUL = Curve(0.5, 0.62), Curve(0.45, 0.68)
+QUICK, CAREFUL = Curve(0.72, 0.86), Curve(0.45, 0.68)
 
 # Figures, "C#", "C++", and the symbols and emoji that are all one piece to the models.
 _EXACT_DETAIL = re.compile(r"\d+|(?<=\w)[#+]+|[$£¥€\u2100-\u2bff\U0001f000-\U0001faff]")

@@ -74,6 +74,12 @@ def import_status(request: Request, id: UUID) -> HttpResponse:
     return reply(transfer.import_status(request.auth, id))
 
 
+@router.post("/imports/{id}/undo", response=replies(transfer.UndoneImport))
+def undo_import(request: Request, id: UUID) -> HttpResponse:
+    """Remove what an import added and put back what it changed, except what has been changed since."""
+    return reply(transfer.undo_import(request.auth, id))
+
+
 @router.get("/export", response=replies(None), openapi_extra={"responses": {200: {"content": DOWNLOAD}}})
 def export(request: Request, query: Query[transfer.ExportOptions]) -> StreamingHttpResponse:
     """Stream one user's data, or the whole space's."""

@@ -12,6 +12,7 @@ from django.urls import path
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import action, page, show
 from memories.errors import InvalidInput, JevMemoryError
+from memories.models.journal import Activity
 from memories.services import transfer
 
 ROWS_SHOWN = 200
@@ -70,7 +71,14 @@ def progress(request: HttpRequest, focus: Focus, import_id: UUID) -> HttpRespons
 def _describe(status: transfer.ImportStatus) -> dict[str, Any]:
     skipped = status.report.skipped if status.report else []
     kinds = Counter(row.kind for row in skipped).most_common()
-    return {"status": status, "report": status.report, "kinds": kinds, "shown": f":{ROWS_SHOWN}"}
+    activity = Activity.objects.filter(pk=status.id).first()
+    return {
+        "activity": activity,
+        "status": status,
+        "report": status.report,
+        "kinds": kinds,
+        "shown": f":{ROWS_SHOWN}",
+    }
 
 
 @page

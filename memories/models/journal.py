@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from memories.models.conversations import Conversation
 from memories.models.fields import JSONField, ordered_uuid
 from memories.models.memory import Memory
 from memories.models.spaces import Owner, Space
@@ -18,9 +19,6 @@ class Activity(models.Model):
     summary = models.TextField(help_text="It names no user, since erasing one would not reach it.")
     settings = JSONField(default=dict, help_text="Each setting that it changed: the old value and the new.")
     is_final = models.BooleanField(default=False, help_text="It deleted something for good.")
-    undo_at = models.TextField(
-        blank=True, help_text="The page that undoes it, if it changed more than facts."
-    )
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     undone_by = models.CharField(max_length=255, blank=True)
     is_undone = models.BooleanField(default=False, help_text="False while an undo has skipped any fact.")
@@ -43,3 +41,16 @@ class Effect(models.Model):
 
     def __str__(self) -> str:
         return f"Effect {self.pk}"
+
+
+class AddedMessages(models.Model):
+    """The positions in one conversation that an activity filled. It goes when it is undone."""
+
+    activity = models.ForeignKey(Activity, models.CASCADE, related_name="added_messages")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="additions")
+    is_new = models.BooleanField(help_text="The activity started the conversation.")
+    start = models.IntegerField()
+    stop = models.IntegerField()
+
+    def __str__(self) -> str:
+        return f"Messages {self.start} to {self.stop}"

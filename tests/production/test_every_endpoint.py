@@ -42,6 +42,7 @@ CALLS = {
     "DELETE /conversations/{id}": ({"params": ILSE}, True),
     "POST /memories": ({"json": FACT}, True),
     "POST /memories/batch": ({"json": {"items": [FACT]}}, True),
+    "POST /imports/{id}/undo": ({}, True),
     "POST /import": ({"params": {"force": True, **ILSE}, "content": '{"text": "Keeps hens"}'}, True),
     "POST /compact": ({"json": ILSE}, True),
     "PATCH /memories/{id}": ({"json": {"pinned": False}}, True),

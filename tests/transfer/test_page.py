@@ -61,6 +61,12 @@ def test_the_page_says_what_is_so(tab, agent):
     expect(outcome).to_contain_text("Nothing was imported. The file is not valid JSON")
     expect(outcome).not_to_contain_text("Finished")
 
+    tab.reload()
+    tab.get_by_role("button", name="Undo this import").click()
+    tab.locator("#confirm [value=yes]").click()
+    expect(outcome).to_contain_text("This import was undone")
+    assert agent.texts() == []
+
     Job.objects.filter(handler="import").update(state="running", result=None, done=0)
     tab.reload()
     expect(outcome).to_contain_text("0 of 1 records")

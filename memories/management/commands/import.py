@@ -3,6 +3,7 @@ import time
 from collections import Counter
 from pathlib import Path
 from typing import Any, get_args
+from uuid import UUID
 
 import orjson
 from django.core.management.base import CommandParser
@@ -25,6 +26,9 @@ class Command(base.Command):
         source.add_argument(
             "--mem0", action="store_true", help="fetch Mem0's hosted listing, with MEM0_API_KEY"
         )
+        source.add_argument(
+            "--undo", type=UUID, metavar="ID", help="undo the import whose report has this id"
+        )
         parser.add_argument(
             "--user", help="the owner of records that name none; with --mem0, the user to fetch"
         )
@@ -44,6 +48,9 @@ class Command(base.Command):
         base.add_space_option(parser)
 
     def handle(self, *args: Any, **given: Any) -> None:
+        if given["undo"]:
+            self.undo(given)
+            return
         names = ("reassign", "scope", "doubted", "force", "dry_run", "date_order")
         options = transfer.ImportOptions.parse(user_id=given["user"], **{name: given[name] for name in names})
         document = transfer.read_mem0(options.user_id) if given["mem0"] else self.read(given["file"], options)
@@ -53,7 +60,18 @@ class Command(base.Command):
         if given["json"]:
             self.stdout.write(orjson.dumps(report).decode())
         else:
-            self.show(report)
+            self.show(report, given["space"])
+
+    def undo(self, given: dict[str, Any]) -> None:
+        if given["dry_run"]:
+            raise InvalidInput("An undo has no dry run.")
+        undone = transfer.undo_import(base.shell_access(given["space"]), given["undo"])
+        if given["json"]:
+            self.stdout.write(orjson.dumps(undone).decode())
+            return
+        self.stdout.write(f"Undone. Facts: {undone.facts:,}, conversations: {undone.conversations:,}.")
+        for reason, count in undone.skipped.items():
+            self.stdout.write(f"Left {count:,} as they are: {reason}")
 
     def read(self, name: str, options: transfer.ImportOptions) -> Document:
         if name == "-":
@@ -72,7 +90,7 @@ class Command(base.Command):
             self.shown_at = time.monotonic()
             self.stderr.write(f"{done:,} of {total:,} records ({done / total:.0%})", style_func=str)
 
-    def show(self, report: transfer.ImportReport) -> None:
+    def show(self, report: transfer.ImportReport, space: str) -> None:
         for row in report.skipped:
             self.stdout.write(f"Skipped {row.where} ({row.kind}): {row.reason}")
         for update in report.updates:
@@ -100,3 +118,5 @@ class Command(base.Command):
         self.stdout.write(f"Read as {report.format}. {summary.capitalize()}{detail}.")
         if report.dry_run:
             self.stdout.write("This was a dry run: nothing was changed.")
+        elif len(report.skipped) < report.records:
+            self.stdout.write(f"To undo it: jevmemory import --undo {report.id} --space {space}")

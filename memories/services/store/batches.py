@@ -22,6 +22,7 @@ class Applied:
     change_id: UUID = field(default_factory=ordered_uuid)
     changed: int = 0
     removed: list[UUID] = field(default_factory=list)  # among the changed
+    conversations: int = 0
     refusals: Counter[str] = field(default_factory=Counter)
 
 

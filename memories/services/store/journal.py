@@ -14,9 +14,9 @@ from django.db.models import Model
 
 from memories.models import Correction, Memory, Review
 from memories.models.chunks import in_chunks
-from memories.models.conversations import Capture
+from memories.models.conversations import Capture, Conversation
 from memories.models.fields import ordered_uuid
-from memories.models.journal import Activity, Effect
+from memories.models.journal import Activity, AddedMessages, Effect
 from memories.models.memory import FIXED_FIELDS
 from memories.models.prepared import write_rows
 from memories.services.base.access import Access
@@ -36,16 +36,27 @@ WATCHED = {*STANDING, "pinned", "tags", "metadata", "expires_at"}
 ATTACHED: dict[str, Any] = {"review": Review, "correction": Correction, "capture": Capture}
 
 
-def recorded(access: Access, summary: str, *, activity_id: UUID | None = None, undo_at: str = "") -> Access:
+def recorded(access: Access, summary: str, *, activity_id: UUID | None = None) -> Access:
     """An access whose changes, in however many transactions, make one activity that can be undone."""
     activity = Activity(
         id=activity_id or ordered_uuid(),
         space=access.space,
         actor=access.actor,
         summary=summary,
-        undo_at=undo_at,
     )
     return replace(access, activity=activity)
+
+
+def note_messages(activity: Activity, conversation: Conversation, added: int, *, is_new: bool) -> None:
+    """Record that the activity has just added the conversation's last messages. Hold its user's lock."""
+    Activity.objects.bulk_create([activity], ignore_conflicts=True)
+    activity.owners.add(conversation.owner_id)
+    stop = conversation.message_count
+    earlier = AddedMessages.objects.filter(activity=activity, conversation=conversation, stop=stop - added)
+    if not earlier.update(stop=stop):
+        AddedMessages.objects.create(
+            activity=activity, conversation=conversation, is_new=is_new, start=stop - added, stop=stop
+        )
 
 
 class Journal:

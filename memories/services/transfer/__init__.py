@@ -13,6 +13,7 @@ from memories.services.transfer.importing import (
 )
 from memories.services.transfer.report import ImportReport
 from memories.services.transfer.run import Doubted, ImportOptions
+from memories.services.transfer.undoing import UndoneImport, undo_import
 
 __all__ = [
     "EXPORT_FORMATS",
@@ -22,6 +23,7 @@ __all__ = [
     "ImportOptions",
     "ImportReport",
     "ImportStatus",
+    "UndoneImport",
     "check_size",
     "export",
     "first_facts",
@@ -33,4 +35,5 @@ __all__ = [
     "read_folder",
     "read_mem0",
     "start_import",
+    "undo_import",
 ]

@@ -13,12 +13,13 @@ from memories.formats.records import Fact
 from memories.screening import find_secret
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate
+from memories.services.curation.activity import describe
 from memories.services.store.editing import screened_texts
 from memories.services.transfer.facts import FactImport
 from memories.services.transfer.links import Links
 from memories.services.transfer.rehearsal import rehearsed
 from memories.services.transfer.report import ImportReport
-from memories.services.transfer.run import Doubted, ImportOptions, Progress, Run, user_of
+from memories.services.transfer.run import IMPORTED, Doubted, ImportOptions, Progress, Run, user_of
 from memories.services.transfer.transcripts import import_transcripts
 
 PREVIEW_FACTS = 10
@@ -123,4 +124,7 @@ def _steps(run: Run) -> Iterator[int]:
     links = Links(run)
     yield from FactImport(run, links).steps()
     yield from import_transcripts(run, links)
-    run.report.finish(run.id)
+    report = run.report
+    report.finish(run.id)
+    facts, messages = report.stored + report.captured, report.messages
+    describe(run.access, f"{IMPORTED} {report.format}. New facts: {facts:,}. New messages: {messages:,}.")

@@ -17,6 +17,7 @@ from memories.services.conversations.history.capture import SPANS_PER_MESSAGE
 from memories.services.conversations.history.reading import look_up
 from memories.services.conversations.inputs import ImportedConversation, ImportedMessage
 from memories.services.store.change import lock_owner
+from memories.services.store.journal import note_messages
 from memories.services.transfer.links import Links
 from memories.services.transfer.run import ERASED, Run, UserErased, user_of
 
@@ -56,6 +57,7 @@ def _import(run: Run, links: Links, transcript: Transcript) -> Iterator[int]:
     if existing and not new:
         run.skip(transcript, "duplicate", "The conversation is already stored.")
         return
+    is_new = existing is None
     for messages in _in_steps(new) if transcript.capture else [new]:
         pending = PendingMessages(run.access, transcript.id, imported)
         pending.add(messages, capturing=transcript.capture, is_imported=True)
@@ -64,6 +66,10 @@ def _import(run: Run, links: Links, transcript: Transcript) -> Iterator[int]:
             run.require_not_erased([owner])
             appended = pending.store(imported)
             _link_captures(owner, transcript, links)
+            conversation = owner.conversations.get(public_id=transcript.id)
+            assert run.access.activity is not None
+            note_messages(run.access.activity, conversation, appended.added, is_new=is_new)
+        is_new = False
         run.report.messages += appended.added
         run.report.captured += sum(captured.outcome == "stored" for captured in appended.captured)
         run.report.archived += pending.archived

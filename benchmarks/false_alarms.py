@@ -2,8 +2,8 @@
 
     python -m benchmarks.false_alarms [--show] [PACKAGE ...]
 
-None of this code holds a live credential, so every changed line counts as a false alarm, even one that gives an
-example of a password.
+None of this code holds a live credential, so every changed line counts as a false alarm, even one that gives
+an example of a password.
 """
 
 import argparse

@@ -54,7 +54,8 @@ _LABELLED = re.compile(
 # British numbers have no check digit.
 _BRITISH = re.compile(r"\b[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z]( ?)\d\d\1\d\d\1\d\d\1[A-D]\b", re.A)
 _CARD = re.compile(
-    rf"{_BEFORE}(?<!\d{{4}} )(?:\d{{14,16}}|\d{{4}}([ \xa0-])(?:\d{{4}}\1\d{{4}}\1\d{{4}}|\d{{6}}\1\d{{4,5}})){_AFTER}",
+    rf"{_BEFORE}(?<!\d{{4}} )(?:\d{{14,16}}"
+    rf"|\d{{4}}([ \xa0-])(?:\d{{4}}\1\d{{4}}\1\d{{4}}|\d{{6}}\1\d{{4,5}})){_AFTER}",
     re.A,
 )
 # Visa, Mastercard, American Express, Diners Club, Discover, UnionPay, JCB and Mir.

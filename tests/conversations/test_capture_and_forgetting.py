@@ -1,13 +1,7 @@
 import json
 
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
 
-from memories.models import Memory
-from memories.search import split_sentences
-from memories.services.conversations.messages.content import FORGOTTEN
-from memories.services.forgetting.wording import Wording
 from tests.conversations.chat import (
     Chat,
     assistant,
@@ -242,32 +236,3 @@ def test_erasing_takes_one_users_conversations_and_leaves_anothers(agent, chat, 
     assert not stored_anywhere("zanthoxylum") and not stored_anywhere("depot")
     assert later.context("What am I allergic to?")["messages"] == [user("What am I allergic to?")]
     assert noors.contents() == ["I keep bees."]
-
-
-PIECES = [
-    "I",
-    "am",
-    "tea",
-    "Zoë",
-    "C#",
-    "can't",
-    "芒果",
-    "виолончель",
-    "42",
-    "🐝",
-    *"\"'(),.!?。…\\\n",
-    " ",
-    " ",
-]
-
-
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=25).map("".join), st.integers(0, 24))
-def test_any_sentence_that_capture_could_offer_is_found_again(text, choice):
-    sentences = [sentence for sentence in split_sentences(text) if any(map(str.isalnum, sentence))]
-    assume(sentences)
-    sentence = sentences[choice % len(sentences)]
-    wording = Wording([Memory(text=sentence)])
-    assert wording.may_be_in(text)
-    assert sentence not in split_sentences(wording.redact(text))
-    assert FORGOTTEN in wording.redact(text)

@@ -1,14 +1,14 @@
 """Forgetting and erasing: the only actions that cannot be undone."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 
-from memories.models import Correction, Job, Memory, Review, Tombstone
+from memories.models import Correction, Job, Memory, Owner, Review, Status, Tombstone
 from memories.models.chunks import in_chunks
 from memories.models.memory import LINKS
 from memories.services.base.access import Access
@@ -16,12 +16,22 @@ from memories.services.base.inputs import ForUser
 from memories.services.base.shared_cache import JudgeAnswers
 from memories.services.base.telemetry import traces
 from memories.services.conversations.messages import window
+from memories.services.conversations.recall import mem0
+from memories.services.conversations.suppression.gone import Gone
+from memories.services.conversations.suppression.screen import Screen
+from memories.services.forgetting import other_facts
+from memories.services.forgetting.clues import Clues
+from memories.services.forgetting.relatives import twins_of, with_edits
 from memories.services.forgetting.scrubbing import Scrub
 from memories.services.store.batches import in_batches
-from memories.services.store.change import Change, lock_owner
+from memories.services.store.change import Change, changing, lock_owner
 from memories.services.store.corrections import corrections_changed
 from memories.services.store.reading import find_memory
 from memories.services.store.residue import leave_no_copy
+
+# The judge is asked before the call returns, since nothing of the fact is left to ask about afterwards.
+PAIRS_OF_FACTS, PAIRS_OF_SENTENCES = 40, 100
+REWRITTEN_PER_STEP = 50
 
 
 @dataclass(frozen=True)
@@ -36,15 +46,15 @@ def forget(access: Access, memory_id: UUID | str) -> None:
 
 
 def forget_all(access: Access, memory_ids: Iterable[UUID | str]) -> int:
-    """Remove these facts and their earlier edits from everywhere. Return how many went."""
+    """Remove these facts, their edits and their restatements from everywhere. Return how many facts went."""
     access.require_write()
-    memory_ids, counts = list(memory_ids), []
-    seen = [memory for ids in in_chunks(memory_ids) for memory in access.memories().filter(id__in=ids)]
-    scrub = Scrub(_with_earlier_edits(seen, list).values())
-    in_batches(access, memory_ids, lambda change, memories: counts.append(_forget(change, memories, scrub)))
-    transaction.on_commit(scrub.finish)
+    by_owner: defaultdict[int, list[Memory]] = defaultdict(list)
+    for ids in in_chunks(memory_ids):
+        for memory in access.memories().filter(id__in=ids):
+            by_owner[memory.owner_id].append(memory)
+    count = sum(_forget(access, memories[0].owner, memories) for memories in by_owner.values())
     transaction.on_commit(leave_no_copy)
-    return sum(counts)
+    return count
 
 
 def erase(access: Access, user_id: str | None = None) -> Erased:
@@ -64,33 +74,76 @@ def erase(access: Access, user_id: str | None = None) -> Erased:
     return erased
 
 
-def _forget(change: Change, memories: list[Memory], scrub: Scrub) -> int:
-    doomed = _with_earlier_edits(memories, change.load)
-    scrub.apply(change, doomed.values())
-    for ids in in_chunks(doomed):
+def _forget(access: Access, owner: Owner, asked: list[Memory]) -> int:
+    """All the reading and judging is done outside the user's lock."""
+    access.writer(owner.user_id)
+    screen = Screen(for_good=True)
+    doomed, others = _with_relatives(owner, asked, screen)
+    for other in others:
+        if other.is_active:
+            screen.spare(str(other.id), other.text)
+    screen.begin(PAIRS_OF_SENTENCES)
+    scrub = Scrub(access, owner, screen)
+    scrub.run()
+    in_batches(access, other_facts.rejected_quotations(others, screen), _delete_rejected)
+    quoting = other_facts.quoting(others, screen)
+    for start in range(0, len(quoting), REWRITTEN_PER_STEP):
+        with changing(access, [owner.user_id]) as change:
+            step = quoting[start : start + REWRITTEN_PER_STEP]
+            _delete(change, other_facts.take_out_quotations(change, step, screen))
+    other_facts.scrub_verdicts(owner, screen)
+    traces.purge_in_steps(owner)
+    counts = []
+
+    def finish(change: Change, memories: list[Memory]) -> None:
+        if memories:
+            scrub.catch_up(change)
+            counts.append(_delete(change, [*with_edits(memories, change.load).values()]))
+
+    # Those that were asked for go last, so that the same request finishes one that was cut short.
+    in_batches(access, reversed(doomed), finish)
+    return sum(counts)
+
+
+def _with_relatives(owner: Owner, asked: list[Memory], screen: Screen) -> tuple[dict[UUID, Memory], list[Memory]]:
+    """The facts that go, which the screen is given, and the others that share a word with them."""
+    doomed: dict[UUID, Memory] = {}
+
+    def doom(memories: list[Memory]) -> Clues:
+        for memory in with_edits(memories).values():
+            if doomed.setdefault(memory.id, memory) is memory:
+                screen.put(Gone.of(memory, for_good=True))
+        return Clues(screen.facts.values())
+
+    screen.begin(PAIRS_OF_FACTS)
+    doom(asked)
+    others = other_facts.suspects(owner, doomed, doom(twins_of(doomed.values())))
+    if restating := other_facts.restating(owner, doomed, others, screen):
+        others = other_facts.suspects(owner, doomed, doom(restating))
+    return doomed, others
+
+
+def _delete_rejected(change: Change, memories: list[Memory]) -> None:
+    _delete(change, [memory for memory in memories if memory.status == Status.REJECTED])
+
+
+def _delete(change: Change, memories: list[Memory]) -> int:
+    if not memories:
+        return 0
+    mem0.block_copies(change.access.space, memories)
+    for ids in in_chunks(memory.id for memory in memories):
         _unlink(change, ids)
         if Correction.objects.filter(memory__in=ids).exists():
             corrections_changed(change.access.space)
     Tombstone.objects.bulk_create(
         Tombstone(owner=memory.owner, memory_id=memory.id, revision=change.next_revision(memory.owner))
-        for memory in doomed.values()
+        for memory in memories
     )
     traces.purge(change.owners.values())
     # A compaction that is waiting to run holds its state.
     Job.objects.filter(owner__in=change.owners.values(), payload__has_key="state").delete()
-    change.delete(doomed.values())
-    return len(doomed)
-
-
-def _with_earlier_edits(
-    memories: list[Memory], load: Callable[[QuerySet[Memory]], list[Memory]]
-) -> dict[UUID, Memory]:
-    found: dict[UUID, Memory] = {}
-    while memories:
-        found |= {memory.id: memory for memory in memories}
-        earlier = (Memory.objects.filter(edited_into__in=ids) for ids in in_chunks(m.id for m in memories))
-        memories = [memory for rows in earlier for memory in load(rows) if memory.id not in found]
-    return found
+    change.delete(memories)
+    return len(memories)
 
 
 def _unlink(change: Change, ids: list[UUID]) -> None:

@@ -18,7 +18,7 @@ from memories.models.fields import ordered_uuid
 from memories.models.identity import Group, quotation_digest, variant_of
 from memories.models.memory import FIXED_FIELDS
 from memories.models.prepared import write_rows
-from memories.models.spellings import write_spellings
+from memories.models.spellings import Spelling, write_spellings
 from memories.search import features_version
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_encoder
@@ -127,6 +127,21 @@ class Change:
         memory.compacted_by = ""
         self._touch(memory)
         self._keep_features(memory, features)
+
+    def reword(self, memory: Memory, *, text: str, lead_in: str, features: bytes) -> bool:
+        """Only for taking a forgotten fact's words out of another. False if that would make a duplicate."""
+        reworded = Memory(text=text, lead_in=lead_in, speaker=memory.speaker)
+        identity = {"digest": quotation_digest(reworded), "variant": variant_of(memory.group, lead_in)}
+        if Memory.objects.filter(owner=memory.owner, key=memory.key, **identity).exists():
+            return False
+        fields = {"text": text, "lead_in": lead_in, **identity}
+        Memory.objects.filter(id=memory.id).update(**fields)
+        for name, value in fields.items():
+            setattr(memory, name, value)
+        Spelling.objects.filter(memory=memory).delete()
+        self._added.append(memory)
+        self.set_features(memory, features)
+        return True
 
     def _keep_features(self, memory: Memory, features: bytes) -> None:
         self._features.append(

@@ -17,6 +17,8 @@ from memories.services.store.change import AS_CURRENT, Action, Change, differing
 from memories.services.store.corrections import teach
 from memories.services.store.grounds import Grounds
 
+# Forgetting finds an edit by this reason, in the verdicts of every release.
+REPLACED = "Replaced by an edit."
 KEPT_BY_EDITS = ("key", "lead_in", "speaker", "scope", "kind", "for_every_reply", "is_dated", "utc_offset")
 
 
@@ -162,7 +164,7 @@ def replace(change: Change, memory: Memory, text: str, features: bytes, **altere
         **merged_labels(version, memory.tags, memory.metadata),
         "pinned": memory.pinned or version.pinned,
     }
-    supersede(change, memory, Grounds("Replaced by an edit.", other=version))
+    supersede(change, memory, Grounds(REPLACED, other=version))
     change.assign(memory, edited_into_id=version.id)
     if holder is not None and holder is not version:
         change.evict(holder, Grounds("An edited fact took its key.", other=version))

@@ -14,6 +14,8 @@ from memories.buffer import Buffer
 from memories.judges.base import State, Usage
 from memories.models import Owner, Space, Tombstone
 from memories.models.activity import SHARED, CompactionRun, Tally, Trace
+from memories.models.chunks import in_chunks
+from memories.models.conversations import PassageRemoval
 from memories.models.journal import Activity
 from memories.models.prepared import write_rows
 from memories.screening import mask_secrets
@@ -124,12 +126,13 @@ def _save(events: list[tuple[Call, Selected | None, Trace | None]]) -> None:
     )
     locked = {_name(owner): owner for owner in involved.select_for_update(skip_locked=True)}
     busy = set(involved.values_list("space_id", "user_id")) - locked.keys()
-    forgotten = _last_forgettings(read)
+    forgotten, removed = _last_forgettings(read), _last_removals(read)
 
     def is_current(seen: Owner) -> bool:
         owner = locked.get(_name(seen))
         is_same = owner is not None and owner.created_at == seen.created_at
-        return is_same and forgotten.get(seen.pk, 0) <= seen.revision
+        has_lost_text = forgotten.get(seen.pk, 0) > seen.revision
+        return is_same and not has_lost_text and removed.get(seen.pk, 0) <= seen.messages_revision
 
     calls, traces = [], []
     for call, selected, trace in events:
@@ -152,6 +155,11 @@ def _last_forgettings(owners: list[Owner]) -> dict[int, int]:
     since = min((owner.revision for owner in owners), default=0)
     recent = Tombstone.objects.filter(owner__in={owner.pk for owner in owners}, revision__gt=since)
     return dict(recent.values_list("owner").annotate(Max("revision")))
+
+
+def _last_removals(owners: list[Owner]) -> dict[int, int]:
+    removals = PassageRemoval.objects.filter(owner__in={owner.pk for owner in owners})
+    return dict(removals.values_list("owner", "revision"))
 
 
 def _trace(call: Call, selected: Selected) -> Trace:
@@ -190,11 +198,18 @@ def _details(explanation: Explanation) -> dict[str, Any]:
     }
 
 
-def purge(owners: Iterable[Owner]) -> None:
+def purge(owners: Iterable[Owner], *, before: datetime | None = None) -> None:
     """Drop every trace that read these users' facts: a state may quote or paraphrase any of them."""
+    traces = Trace.objects.filter(created_at__lt=before) if before else Trace.objects.all()
     for owner in owners:
-        owner.traces.all().delete()
-        Trace.objects.filter(SHARED, space=owner.space_id, also_from__includes=owner.user_id).delete()
+        traces.filter(owner=owner).delete()
+        traces.filter(SHARED, space=owner.space_id, also_from__includes=owner.user_id).delete()
+
+
+def purge_in_steps(owner: Owner) -> None:
+    """Ahead of `purge`, so that it has little left to do under the user's lock."""
+    for chunk in in_chunks(owner.traces.values_list("pk", flat=True)):
+        Trace.objects.filter(pk__in=chunk).delete()
 
 
 def prune() -> None:

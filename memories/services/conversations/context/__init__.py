@@ -156,7 +156,7 @@ class Assembly:
         kept: list[Exchange] = []
         most = min(self.conversation.instruction_count, budget // MESSAGE_OVERHEAD)
         for line in read_lines(self.conversation, 0, most):
-            if exchange := Exchange.of([line]).cut_to(budget):
+            if exchange := Exchange.of([self.recent.screened(line)]).cut_to(budget):
                 kept.append(exchange)
                 budget -= exchange.tokens
         return kept

@@ -9,6 +9,7 @@ from memories.services.conversations.messages import window
 from memories.services.conversations.messages.content import FORGOTTEN, TOOL_CALL, parts_of, without_withheld
 from memories.services.conversations.messages.sizing import ChatMessage, cost, shortened, texts_of
 from memories.services.conversations.messages.window import Line, call_id
+from memories.services.conversations.suppression.asked_to_forget import ScreenedLines
 
 
 class Exchange(NamedTuple):
@@ -90,7 +91,8 @@ class Recent:
     def __init__(self, conversation: Conversation | None, *, has_moved_on: bool) -> None:
         """`has_moved_on` says that a new message will follow these."""
         self._conversation = conversation
-        lines = window.backwards(conversation) if conversation else ()
+        self.screened = ScreenedLines(conversation)
+        lines = map(self.screened, window.backwards(conversation) if conversation else ())
         self._unread = _exchanges_backwards(lines, has_moved_on)
         self._read: list[Exchange] = []
 
@@ -126,7 +128,8 @@ class Recent:
         if newest.opens_turn or self._conversation is None:
             return [*filter(None, [newest.cut_to(budget)])]
         turn = newest.lines[0].turn
-        request = [Exchange.of([line]) for line in window.read_lines(self._conversation, turn, turn + 1)]
+        asked = window.read_lines(self._conversation, turn, turn + 1)
+        request = [Exchange.of([self.screened(line)]) for line in asked]
         room = max(budget // 2, budget - newest.tokens)
         kept = [cut for exchange in request if (cut := exchange.cut_to(room) or exchange.cut_to(budget))]
         steps: list[Exchange] = []

@@ -1,7 +1,7 @@
 """Deleting messages and conversations. Facts captured from them stay until they are forgotten."""
 
 from collections import defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from memories.errors import NotFound
 from memories.models import Owner
 from memories.models.conversations import Capture, Conversation, Message, Passage
 from memories.services.base.access import Access
+from memories.services.base.telemetry import traces
 from memories.services.conversations import summaries
 from memories.services.conversations.history import capture
 from memories.services.conversations.history.reading import (
@@ -36,8 +37,11 @@ def delete_conversation(access: Access, conversation_id: str, user_id: str | Non
     delete_conversations(access, Conversation.objects.filter(pk=found.pk))
 
 
-def delete_conversations(access: Access, chosen: QuerySet[Conversation]) -> int:
-    """Delete those of `chosen` that the caller can see, and return how many went."""
+def delete_conversations(access: Access, chosen: QuerySet[Conversation], *, idle_since: datetime | None = None) -> int:
+    """Delete those of `chosen` that the caller can see, and return how many went.
+
+    Their user's traces go too, since a select's state may hold the messages: all, or those before `idle_since`.
+    """
     access.require_write()
     chosen = access.visible(chosen)
     by_user: defaultdict[str, list[UUID]] = defaultdict(list)
@@ -50,6 +54,7 @@ def delete_conversations(access: Access, chosen: QuerySet[Conversation]) -> int:
                 # Chosen again under the lock, since one that was idle may just have been resumed.
                 step = chosen.filter(pk__in=pks[start : start + CONVERSATIONS_PER_TRANSACTION])
                 deleted += _delete(change, change.owners[user_id], list(step.values_list("pk", flat=True)))
+                traces.purge(change.owners.values(), before=idle_since)
     if deleted:
         transaction.on_commit(leave_no_copy)
     return deleted
@@ -60,7 +65,7 @@ def delete_idle(access: Access) -> int:
     if access.space.retention_days is None:
         return 0
     cutoff = timezone.now() - timedelta(days=access.space.retention_days)
-    return delete_conversations(access, visible_conversations(access).filter(updated_at__lt=cutoff))
+    return delete_conversations(access, visible_conversations(access).filter(updated_at__lt=cutoff), idle_since=cutoff)
 
 
 def pop_message(access: Access, conversation_id: str, user_id: str | None = None) -> StoredMessage:
@@ -76,6 +81,7 @@ def pop_message(access: Access, conversation_id: str, user_id: str | None = None
         if message is None:
             raise NotFound("The conversation has no messages.")
         _delete_messages(change, conversation.owner, Message.objects.filter(pk=message.pk))
+        traces.purge([conversation.owner])
         conversation.message_count -= 1
         conversation.instruction_count = min(conversation.instruction_count, conversation.message_count)
         conversation.total_tokens -= message.tokens

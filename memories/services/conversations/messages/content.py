@@ -65,10 +65,11 @@ def without_withheld(content: Any, withheld: Collection[str], stand_in: str = ""
     """The content as a model may see it. `withheld` holds digests of sentences."""
 
     def screened(text: str) -> str:
-        return with_sentences(text, lambda sentence: stand_in if digest(sentence) in withheld else sentence)
+        return with_sentences(text, lambda sentence: stand_in if digest(sentence) in digests else sentence)
 
     if not withheld or not content:
         return content
+    digests = set(withheld)
     if isinstance(content, list):
         return [part | {"text": screened(part["text"])} if is_text(part) else part for part in content]
     return screened(content)

@@ -16,8 +16,8 @@ from memories.search import Entry, Index, Query
 from memories.search.features import parse, term_hashes
 from memories.services.conversations.messages.content import is_blank
 from memories.services.conversations.recall.passages import MOST_PARTS, indexed_text
-from memories.services.conversations.suppression.claims import Screen
-from memories.services.conversations.suppression.retired import open_retired
+from memories.services.conversations.suppression.gone import Place
+from memories.services.conversations.suppression.retired import Retired, open_retired
 from memories.services.store.active_facts import FeatureReader
 from memories.services.store.cache import UserCache, opened
 
@@ -59,6 +59,7 @@ class IndexedPassage(NamedTuple):
     part: int
     text: str
     terms: bytes
+    scope: str
 
 
 class Passages(UserCache):
@@ -120,7 +121,7 @@ class Passages(UserCache):
         conversation_id, _, position, turn, role, name, timestamp = message
         features = self._features.read(indexed_text(name, text), version, data)
         passage = self.by_id[str(pk)] = IndexedPassage._make(
-            [*message, utc_offset, part, text, b"".join(p.terms for p in parse(features))]
+            [*message, utc_offset, part, text, b"".join(p.terms for p in parse(features)), scope]
         )
         self._text_bytes += len(text) + len(passage.terms)
         if role == Message.Role.USER:
@@ -153,9 +154,8 @@ def earlier_messages(
         found = [(passages.by_id[hit.id], hit.score) for hit in hits if hit.score and hit.score >= min_score]
         requests = [passages.request_before(passage) for passage, _ in found]
     with open_retired(owner) as retired:
-        screen = Screen(retired.claims)
         texts = [
-            _screened(passage, asked, screen) for (passage, _), asked in zip(found, requests, strict=True)
+            _screened(passage, asked, retired) for (passage, _), asked in zip(found, requests, strict=True)
         ]
     return [
         _recalled(passage, text, score)
@@ -180,11 +180,13 @@ def _recalled(passage: IndexedPassage, text: str, score: float) -> Recalled:
     )
 
 
-def _screened(passage: IndexedPassage, request: list[IndexedPassage], screen: Screen) -> str:
-    """Splitting into sentences is slow, so the stored terms first rule out most passages."""
+def _screened(passage: IndexedPassage, request: list[IndexedPassage], retired: Retired) -> str:
+    """Reading a text is slow, so the stored terms first rule out most passages."""
 
-    def is_suspect(passage: IndexedPassage) -> bool:
-        return bool(screen.claims and screen.claims.within(term_hashes(passage.terms)))
+    def hide(said: IndexedPassage, about: set[str]) -> tuple[str, set[str]]:
+        links = retired.links_in(said.conversation_id, said.message_id)
+        if not (about or links or retired.may_be_in(term_hashes(said.terms))):
+            return said.text, set()
+        return retired.hide(said.text, Place.of(said, said.scope, links, about))
 
-    about = [claim for asked in request if is_suspect(asked) for claim in screen.made_in(asked.text)]
-    return screen.clean(passage.text, about) if about or is_suspect(passage) else passage.text
+    return hide(passage, {fact_id for asked in request for fact_id in hide(asked, set())[1]})[0]

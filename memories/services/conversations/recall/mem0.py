@@ -13,7 +13,8 @@ from memories.models.conversations import Fingerprint
 from memories.screening import mask_secrets
 from memories.services.base import waiting
 from memories.services.conversations.recall.index import Recalled
-from memories.services.conversations.suppression.claims import Screen, wording_of
+from memories.services.conversations.suppression.claims import wording_of
+from memories.services.conversations.suppression.gone import Place
 from memories.services.conversations.suppression.retired import open_retired
 
 RESULTS = 10
@@ -39,8 +40,7 @@ def search(owner: Owner | None, user_id: str, query: str) -> list[Recalled]:
     for value in Fingerprint.objects.filter(owner=owner, value__in=found).values_list("value", flat=True):
         del found[value]
     with open_retired(owner) as retired:
-        screen = Screen(retired.claims)
-        return [replace(item, text=text) for item in found.values() if (text := screen.clean(item.text))]
+        return [replace(item, text=text) for item in found.values() if (text := retired.hide(item.text, Place())[0])]
 
 
 def block_copies(space: Space, memories: Iterable[Memory]) -> None:

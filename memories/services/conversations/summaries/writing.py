@@ -15,7 +15,7 @@ from memories.services.conversations.messages.content import at_both_ends, is_bl
 from memories.services.conversations.messages.sizing import clipped
 from memories.services.conversations.messages.window import Line
 from memories.services.conversations.summaries.extractive import Quote, choose
-from memories.services.conversations.suppression.claims import Claim, Screen
+from memories.services.conversations.suppression.gone import Place
 from memories.services.conversations.suppression.retired import current_summary, open_retired
 
 logger = logging.getLogger(__name__)
@@ -53,17 +53,17 @@ def write_summary(
 
 def _quotes(conversation: Conversation, lines: list[Line]) -> list[list[Quote]]:
     """Each message's sentences, without those that would bring back an evicted or forgotten fact."""
-    quotes, asked = [], list[Claim]()
+    quotes, asked = [], set[str]()
     for line in lines:
         if line.role in INSTRUCTING_ROLES:
             continue
         text, is_users = text_of(without_withheld(line.content, line.withheld)), line.opens_turn
         sentences = [s for s in at_both_ends(split_sentences(text), SENTENCES_PER_MESSAGE) if not is_blank(s)]
         with open_retired(conversation.owner) as retired:
-            if retired.claims:
-                screen = Screen(retired.claims)
-                asked = screen.made_in(text) if is_users else asked
-                sentences = [s for s in sentences if not screen.catches(s, () if is_users else asked)]
+            if retired.screens:
+                links = retired.links_in(conversation.public_id, line.public_id)
+                shown, found = retired.hide("\n".join(sentences), Place.of(line, conversation.scope, links, asked))
+                sentences, asked = split_sentences(shown), found if is_users else asked
         speaker = (line.role != Message.Role.TOOL and " ".join(line.name.split())) or line.role
         quotes.append([Quote(speaker, sentence, is_users) for sentence in sentences])
     return [said for said in quotes if said]

@@ -1,5 +1,6 @@
 """Keeping facts that are gone from coming back through conversations.
 
-Evicted and expired facts are screened out on reading (`retired`). Forgotten ones are removed for good
-(`services.forgetting`). Both recognise a restatement by its `claims`.
+A `screen` finds a fact's own `wording`, and puts the sentences that share its `claims` to the relation judge.
+Evicted and expired facts are screened out on reading (`retired`). Forgotten ones are written out of the
+messages for good (`rewriting`, for `services.forgetting`).
 """

@@ -1,50 +1,49 @@
-"""Telling when a sentence says a fact again, by the words that they share."""
+"""Which facts a sentence may say again. Shared words only raise the doubt, which the judge settles."""
 
-import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
-from memories.search import split_sentences
-from memories.services.conversations.messages.content import with_sentences
-from memories.words import is_content, split_words, terms
+from memories.words import UNSPACED, is_content, split_words, terms
 
-# Under five terms this is all of them, so that "my favourite colour is teal" doesn't restate "... is ochre".
-RESTATING_SHARE = 0.8
-ECHOING_SHARE = 0.5
+# Shares of a claim's terms.
+NEAR, WHOLE = 0.4, 0.8
+NAME_LETTERS = 8
+# A term that more claims hold leads to the newest of them only. Their rarer terms lead to the others.
+CLAIMS_OF_A_TERM = 32
 
-_PERSONAL = re.compile(r"\b(?:i|my|me|we|our|you|your|user)\b", re.I)
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+
+Terms = frozenset[int]
 
 
 class Claim(NamedTuple):
     """One sentence of a fact."""
 
+    fact_id: str
     sentence: str
-    terms: frozenset[int]
-    telling: frozenset[int]  # the terms that its successor lacks
-    successor: str  # the wording of the fact that replaced it, which may name the old value and must stay
+    terms: Terms
+    weights: tuple[tuple[int, float], ...]
+    # Without what led to it, it says nothing, so only a reply to it can repeat it.
+    is_local: bool
 
     @property
-    def needed(self) -> int:
-        """How many of its terms a restatement holds."""
-        return math.ceil(RESTATING_SHARE * len(self.terms))
+    def is_one_word_claim(self) -> bool:
+        """Such as "I have HIV", of which one word gives all away."""
+        return len(self.terms) == 1 and " " in self.sentence
 
-    def is_restated_by(self, sentence: str, held: frozenset[int]) -> bool:
-        if len(self.terms & held) < self.needed or self._is_succeeded_by(sentence):
-            return False
-        # One word alone is a topic. It makes a claim only when it is said of someone in the conversation.
-        is_personal = len(self.terms) > 1 or bool(_PERSONAL.search(sentence))
-        return is_personal or wording_of(sentence) == wording_of(self.sentence)
+    def share_in(self, held: Terms) -> float:
+        """By count or by weight, whichever is more."""
+        return max(len(self.terms & held) / len(self.terms), self.weight_in(held))
 
-    def is_echoed_by(self, sentence: str, held: frozenset[int]) -> bool:
-        """A looser test, for text known to be about the claim: a reply to it, or a summary of it."""
-        is_close = len(self.telling & held) >= ECHOING_SHARE * len(self.telling)
-        return is_close and not self._is_succeeded_by(sentence)
+    def weight_in(self, held: Terms) -> float:
+        return sum(weight for term, weight in self.weights if term in held)
 
-    def _is_succeeded_by(self, sentence: str) -> bool:
-        # Not equality, since a summary puts the speaker before the sentence.
-        return bool(self.successor) and wording_of(sentence).endswith(self.successor)
+    def is_whole_in(self, held: Terms) -> bool:
+        """One term alone is a topic."""
+        return len(self.terms) > 1 and len(self.terms & held) >= WHOLE * len(self.terms)
 
 
 class Reader:
@@ -53,22 +52,29 @@ class Reader:
     def __init__(self) -> None:
         self._known: dict[str, list[int]] = {}
 
-    def terms(self, text: str) -> frozenset[int]:
-        """Of its content words or, if it has none, of all its words."""
-        return self.content_terms(text) or frozenset(t for word in split_words(text) for t in terms(word))
-
-    def content_terms(self, text: str) -> frozenset[int]:
+    def content_terms(self, text: str) -> Terms:
         words = set(split_words(text))
         for word in words.difference(self._known):
             self._known[word] = terms(word) if is_content(word) else []
         return frozenset(term for word in words for term in self._known[word])
 
-    def claims(self, fact: str, successor: str = "") -> list[Claim]:
-        later = self.terms(successor)
-        read = [(sentence, self.terms(sentence)) for sentence in split_sentences(fact)]
-        claims = [Claim(said, held, held - later or held, wording_of(successor)) for said, held in read]
-        # Beside other sentences, a lone "Yes." claims nothing.
-        return [c for c in claims if len(c.terms) > 1 or _PERSONAL.search(c.sentence)] or claims
+    def claim(self, fact_id: str, sentence: str, *, is_local: bool = False) -> Claim:
+        held = self.content_terms(sentence)
+        sizes = {
+            term: _weight(word, is_first=not at) / len(self._known[word])
+            for at, word in enumerate(split_words(sentence))
+            for term in self._known[word]
+        }
+        total = sum(sizes.values())
+        return Claim(fact_id, sentence, held, tuple((t, size / total) for t, size in sizes.items()), is_local)
+
+
+def _weight(word: str, *, is_first: bool) -> float:
+    """Long words and names are the rare ones, which give a fact away: "sertraline", beside "take" and "day"."""
+    if _UNSPACED.match(word):
+        return NAME_LETTERS * len(word)
+    is_name = word.isupper() or (word[0].isupper() and not is_first)
+    return max(len(word), NAME_LETTERS if is_name else 0) ** 2
 
 
 def wording_of(text: str) -> str:
@@ -76,64 +82,31 @@ def wording_of(text: str) -> str:
 
 
 class Claims:
-    """An index of claims by term. Each is filed under just enough terms that any restatement holds one."""
+    """An index of claims by term."""
 
     def __init__(self) -> None:
-        self._filed: defaultdict[int, dict[tuple[str, int], Claim]] = defaultdict(dict)
+        self._filed: defaultdict[int, dict[Claim, None]] = defaultdict(dict)
         self.of_fact: dict[str, list[Claim]] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self.of_fact)
-
-    def put(self, fact_id: str, claims: list[Claim]) -> None:
-        self.remove(fact_id)
-        self.of_fact[fact_id] = claims
-        for number, claim in enumerate(claims):
-            for term in _anchors(claim):
-                self._filed[term][fact_id, number] = claim
+    def put(self, fact_id: str, claims: Iterable[Claim]) -> None:
+        self.of_fact[fact_id] = [*{claim for claim in claims if claim.terms}]
+        for claim in self.of_fact[fact_id]:
+            for term in claim.terms:
+                self._filed[term][claim] = None
 
     def remove(self, fact_id: str) -> None:
-        for number, claim in enumerate(self.of_fact.pop(fact_id, ())):
-            for term in _anchors(claim):
-                del self._filed[term][fact_id, number]
+        for claim in self.of_fact.pop(fact_id, ()):
+            for term in claim.terms:
+                del self._filed[term][claim]
                 if not self._filed[term]:
                     del self._filed[term]
 
-    def within(self, held: Iterable[int]) -> list[Claim]:
-        """The claims that a text with these terms could restate."""
-        held = frozenset(held)
-        near = {claim for term in held & self._filed.keys() for claim in self._filed[term].values()}
-        return [claim for claim in near if len(claim.terms & held) >= claim.needed]
-
-
-def _anchors(claim: Claim) -> list[int]:
-    return sorted(claim.terms)[: len(claim.terms) - claim.needed + 1]
-
-
-class Screen:
-    """Finds the sentences that bring any of the claims back."""
-
-    def __init__(self, claims: Claims, reader: Reader | None = None) -> None:
-        self.claims = claims
-        self._reader = reader or Reader()
-
-    def made_in(self, text: str) -> list[Claim]:
-        """The claims that the text restates."""
-        if not self.claims or not text:
-            return []
-        return [claim for sentence in split_sentences(text) for claim in self._restated_by(sentence)]
-
-    def catches(self, sentence: str, about: Iterable[Claim] = ()) -> bool:
-        """`about` are claims that the sentence is known to answer or to summarise."""
-        held = self._reader.terms(sentence)
-        return bool(self._restated_by(sentence)) or any(c.is_echoed_by(sentence, held) for c in about)
-
-    def clean(self, text: str, about: Iterable[Claim] = ()) -> str:
-        if not self.claims:
-            return text
-        about = set(about)
-        return with_sentences(text, lambda sentence: "" if self.catches(sentence, about) else sentence)
-
-    def _restated_by(self, sentence: str) -> list[Claim]:
-        held = self._reader.terms(sentence)
-        return [claim for claim in self.claims.within(held) if claim.is_restated_by(sentence, held)]
+    def near(self, held: Terms) -> list[Claim]:
+        """The claims that a text with these terms may repeat, closest first."""
+        met = Counter(
+            claim
+            for term in held & self._filed.keys()
+            for claim in islice(reversed(self._filed[term]), CLAIMS_OF_A_TERM)
+        )
+        shares = {claim: share for claim in met if (share := claim.share_in(held)) >= NEAR}
+        return sorted(shares, key=lambda claim: (-shares[claim], -met[claim], claim.sentence))

@@ -1,101 +1,149 @@
 """One user's evicted and expired facts, which recall and summaries must not bring back.
 
-They are screened out on reading rather than removed, since an eviction can be undone.
+They are screened out on reading rather than removed, since an eviction can be undone. A fact that its user
+asked to forget is screened as forgetting will remove it, from the recent turns too.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
 
 from memories.models import Memory, Owner, Status
-from memories.models.chunks import in_chunks
-from memories.models.conversations import Capture, Conversation
-from memories.services.conversations.suppression.claims import Claim, Claims, Reader, Screen
+from memories.models.conversations import Conversation, Message
+from memories.services.conversations.suppression.gone import Gone, Place
+from memories.services.conversations.suppression.links import links_of
+from memories.services.conversations.suppression.screen import Screen
 from memories.services.store.cache import UserCache, opened
 
-BYTES_PER_FACT = 2_500
-COLUMNS = ("id", "revision", "text", "status", "pinned", "expires_at", "superseded_by__text")
+BYTES_PER_FACT = 4_000
+# Verdicts are kept, so what one read leaves in doubt the next ones settle.
+PAIRS_OF_A_READ = 8
+COLUMNS = (
+    *("id", "revision", "text", "lead_in", "scope", "speaker"),
+    *("status", "pinned", "expires_at", "forget_at", "superseded_by__text"),
+)
 
 
 class Retired(UserCache):
-    """Their claims, and those of the active facts that will expire."""
+    """Those facts, and the active ones that will expire."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.claims = Claims()
-        self._expiring: dict[str, tuple[datetime, list[Claim]]] = {}
+        self.evicted, self.asked_to_forget = Screen(for_good=False), Screen(for_good=True)
+        self._expiring: dict[str, tuple[datetime, Gone]] = {}
         self._superseded_at: dict[str, int] = {}
         self._next_expiry: datetime | None = None
-        self._captured_in: defaultdict[UUID, set[str]] = defaultdict(set)
+        # By conversation, then by message.
+        self._links: dict[str, dict[str, dict[str, str]]] = {}
+        self._linked: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
+
+    @property
+    def screens(self) -> list[Screen]:
+        return [screen for screen in (self.asked_to_forget, self.evicted) if screen]
 
     @property
     def nbytes(self) -> int:
-        return BYTES_PER_FACT * (1 + len(self.claims.of_fact) + len(self._expiring))
+        held = len(self.evicted.facts) + len(self.asked_to_forget.facts) + len(self._expiring)
+        return BYTES_PER_FACT * (1 + held)
 
     def catch_up(self, owner: Owner) -> None:
         changed = Memory.objects.filter(owner=owner, revision__gt=self.revision)
         if self.revision < 0:
             changed = changed.filter(Q(status=Status.EVICTED) | Q(expires_at__isnull=False))
-        reader = Reader()
-        held = [row.id for row in changed.values_list(*COLUMNS, named=True) if self._hold(row, reader)]
-        for chunk in in_chunks(held):
-            links = Capture.objects.filter(memory__in=chunk).values_list("message__conversation", "memory")
-            for conversation_pk, memory_pk in links:
-                self._captured_in[conversation_pk].add(str(memory_pk))
-        if self.claims or self._expiring:
-            for id_ in owner.tombstones.filter(revision__gt=self.revision).values_list(
-                "memory_id", flat=True
-            ):
-                self._release(str(id_))
+        held = {fact.id: fact for fact in map(self._hold, changed.values_list(*COLUMNS, named=True)) if fact}
+        for is_asked in (False, True):
+            own = {id_: fact for id_, fact in held.items() if (id_ in self.asked_to_forget.facts) == is_asked}
+            for (conversation_id, message_id), said in links_of(own, with_requests=is_asked).items():
+                links = self._links.setdefault(conversation_id, {}).setdefault(message_id, {})
+                links |= said
+                for id_ in said:
+                    self._linked[id_].append(links)
+        if self.screens or self._expiring:
+            forgotten = owner.tombstones.filter(revision__gt=self.revision)
+            for memory_id in forgotten.values_list("memory_id", flat=True):
+                self._release(str(memory_id))
+        self.begin(0)
+
+    def begin(self, pairs: int) -> None:
+        for screen in (self.asked_to_forget, self.evicted):
+            screen.begin(pairs)
 
     def expire(self, now: datetime) -> None:
         if self._next_expiry is None or now < self._next_expiry:
             return
         for id_ in [id_ for id_, (expiry, _) in self._expiring.items() if expiry <= now]:
-            self.claims.put(id_, self._expiring.pop(id_)[1])
+            self.evicted.put(self._expiring.pop(id_)[1])
         self._next_expiry = min((expiry for expiry, _ in self._expiring.values()), default=None)
 
-    def summarised_in(self, conversation: Conversation) -> list[Claim]:
-        """The claims that its summary may put in other words, which are looked for more loosely.
+    def links_in(self, conversation_id: str, message_id: str) -> dict[str, str]:
+        return self._links.get(conversation_id, {}).get(message_id, {})
+
+    def links_of(self, conversation_id: str) -> list[tuple[str, str]]:
+        return [link for said in self._links.get(conversation_id, {}).values() for link in said.items()]
+
+    def may_be_in(self, terms: Iterable[int]) -> bool:
+        """A quick test, by the terms that the index keeps of a passage."""
+        return bool(self.asked_to_forget or (self.evicted and self.evicted.claims.near(frozenset(terms))))
+
+    def hide(self, text: str, place: Place) -> tuple[str, set[str]]:
+        """What may be quoted of the text, and the ids of the facts that were in it."""
+        fact_ids: set[str] = set()
+        for screen in self.screens:
+            links = {id_: said for id_, said in place.links.items() if id_ in screen.facts}
+            text, found = screen.hide(text, place._replace(links=links))
+            fact_ids |= found | links.keys()
+        return text, fact_ids
+
+    def summarised_in(self, conversation: Conversation) -> Set[str]:
+        """The facts that its summary may put in other words, which are looked for more loosely.
 
         They are those captured from the conversation and, for a model's summary, those superseded since.
         """
-        ids = [*self._captured_in.get(conversation.pk, ())]
+        ids = {id_ for id_, _ in self.links_of(conversation.public_id)}
         if conversation.summary_writer != Conversation.VERBATIM:
-            ids += [id_ for id_, at in self._superseded_at.items() if at > conversation.summary_revision]
-        return [claim for id_ in ids for claim in self.claims.of_fact.get(id_, ())]
+            ids |= {id_ for id_, at in self._superseded_at.items() if at > conversation.summary_revision}
+        return ids
 
-    def _hold(self, row: Any, reader: Reader) -> bool:
-        """Return whether the fact is evicted or has an expiry."""
+    def _hold(self, row: Any) -> Gone | None:
+        """Return the fact, if it is evicted or has an expiry."""
         self._release(str(row.id))
         if row.status == Status.EVICTED:
-            self.claims.put(str(row.id), reader.claims(row.text, row.superseded_by__text or ""))
+            screen = self.asked_to_forget if row.forget_at else self.evicted
+            screen.put(fact := Gone.of(row, for_good=bool(row.forget_at)))
             if row.superseded_by__text:
-                self._superseded_at[str(row.id)] = row.revision
-            return True
+                screen.spare(fact.id, row.superseded_by__text)
+                self._superseded_at[fact.id] = row.revision
+            return fact
         if row.status == Status.ACTIVE and row.expires_at and not row.pinned:
-            self._expiring[str(row.id)] = row.expires_at, reader.claims(row.text)
+            fact = Gone.of(row, for_good=False)
+            self._expiring[fact.id] = row.expires_at, fact
             self._next_expiry = min(row.expires_at, self._next_expiry or row.expires_at)
-            return True
-        return False
+            return fact
+        return None
 
     def _release(self, id_: str) -> None:
-        self.claims.remove(id_)
+        self.evicted.remove(id_)
+        self.asked_to_forget.remove(id_)
         self._expiring.pop(id_, None)
         self._superseded_at.pop(id_, None)
+        for said in self._linked.pop(id_, ()):
+            said.pop(id_, None)
 
 
 @contextmanager
-def open_retired(owner: Owner) -> Iterator[Retired]:
+def open_retired(owner: Owner, *, pairs: int = PAIRS_OF_A_READ) -> Iterator[Retired]:
     with opened(Retired, owner) as retired:
         retired.expire(timezone.now())
-        yield retired
+        retired.begin(pairs)
+        try:
+            yield retired
+        finally:
+            retired.begin(0)  # lets go of the words that it read
 
 
 def current_summary(conversation: Conversation) -> str:
@@ -103,4 +151,18 @@ def current_summary(conversation: Conversation) -> str:
     if not conversation.summary:
         return ""
     with open_retired(conversation.owner) as retired:
-        return Screen(retired.claims).clean(conversation.summary, retired.summarised_in(conversation))
+        if not retired.screens:
+            return conversation.summary
+        place = Place(conversation.scope, about=retired.summarised_in(conversation))
+        if conversation.summary_writer != Conversation.VERBATIM:
+            return retired.hide(conversation.summary, place)[0]
+        links, kept = retired.links_of(conversation.public_id), []
+        for line in conversation.summary.splitlines():
+            speaker, colon, sentence = line.partition(": ")
+            is_users, is_reply = speaker == Message.Role.USER, speaker == Message.Role.ASSISTANT
+            own = {id_: said for id_, said in links if not is_reply and said in sentence}
+            shown, found = retired.hide(sentence or line, place._replace(is_users=is_users, links=own))
+            place = place._replace(about=place.about | found)
+            if shown:
+                kept.append(speaker + colon + shown if sentence else shown)
+        return "\n".join(kept)

@@ -81,7 +81,9 @@ def after_labels(text: str) -> Iterator[Secret]:
         if not value:
             continue
         if span := _secret_span(text, label, value):
-            yield Secret(*span, _label_kind(label))
+            word, is_prose = text[slice(*span)], label["stated"] not in (None, ":") and not value["quoted"]
+            is_guess = is_prose and word.isalpha() and word.islower()
+            yield Secret(*span, _label_kind(label), is_guess)
             position = span[1]
         elif len(value[0]) > 64:
             # Labels inside a long harmless value would each read it again.

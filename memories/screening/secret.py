@@ -19,6 +19,8 @@ class Secret(NamedTuple):
     start: int
     end: int
     kind: str
+    # Plain words after "password is" may describe the password, and not give it.
+    is_guess: bool = False
 
 
 def is_placeholder(value: str) -> bool:

@@ -282,7 +282,21 @@ def test_nothing_unrelated_changes(agent):
     check()
 
 
-PIECES = ["I", "am", "tea", "Zoë", "C#", "can't", "芒果", "виолончель", "42", "🐝", *"\"'(),.!?。…\\\n", " ", " "]
+PIECES = [
+    "I",
+    "am",
+    "tea",
+    "Zoë",
+    "C#",
+    "can't",
+    "芒果",
+    "виолончель",
+    "42",
+    "🐝",
+    *"\"'(),.!?。…\\\n",
+    " ",
+    " ",
+]
 
 
 @settings(max_examples=300)

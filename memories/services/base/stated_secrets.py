@@ -1,4 +1,4 @@
-"""Credentials that only a reader can tell from other words: those said in prose, or in answer to a question."""
+"""Credentials that only a reader can tell from other words: said in prose, or in answer to a question."""
 
 from collections.abc import Sequence
 

@@ -13,7 +13,7 @@ from memories.services.base import waiting
 from memories.services.base.access import Access
 from memories.services.base.runtime import get_estimator
 from memories.services.conversations.chat_model import configured_model
-from memories.services.conversations.context import Assembly, input_message
+from memories.services.conversations.context import Assembly
 from memories.services.conversations.history.appending import PendingMessages
 from memories.services.conversations.history.capture import Captured
 from memories.services.conversations.history.reading import StoredMessage
@@ -52,8 +52,7 @@ class Generation:
     ) -> None:
         self._pending = PendingMessages(access, conversation_id, request)
         self._model, self._temperature = model or configured_model(request.model), request.temperature
-        asked = input_message(request.input)
-        if not _is_sendable(_for_chat(asked)):
+        if not _is_sendable(_for_chat({"role": "user", "content": request.input})):
             raise InvalidInput(f"input: needs text or a part of type {', '.join(CHAT_PARTS)}.")
         wanted = ContextRequest(
             user_id=request.user_id,
@@ -64,7 +63,7 @@ class Generation:
         )
         assembly = Assembly(access, conversation_id, wanted)
         self._context = assembly.build(request.token_budget)
-        if [message["content"] for message in self._context.messages[-1:]] != [asked["content"]]:
+        if [message["content"] for message in self._context.messages[-1:]] != [assembly.input[0]["content"]]:
             raise InvalidInput("token_budget: too small to hold the input.")
         turn = NewMessage(id=assembly.appended_input_id, role="user", content=request.input)
         self._pending.add([turn], capturing=request.capture)

@@ -105,7 +105,9 @@ def _forget(access: Access, owner: Owner, asked: list[Memory]) -> int:
     return sum(counts)
 
 
-def _with_relatives(owner: Owner, asked: list[Memory], screen: Screen) -> tuple[dict[UUID, Memory], list[Memory]]:
+def _with_relatives(
+    owner: Owner, asked: list[Memory], screen: Screen
+) -> tuple[dict[UUID, Memory], list[Memory]]:
     """The facts that go, which the screen is given, and the others that share a word with them."""
     doomed: dict[UUID, Memory] = {}
 

@@ -1,4 +1,4 @@
-"""What forgetting does to a user's other facts: it takes those that restate, and rewrites those that quote."""
+"""What forgetting does to other facts: it takes those that restate, and rewrites those that quote."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -10,11 +10,11 @@ from memories.models.chunks import in_chunks
 from memories.quotations import with_lead_in
 from memories.search import extract
 from memories.services.base.runtime import get_encoder
-from memories.services.conversations.messages.content import FORGOTTEN, is_blank, with_sentences
+from memories.services.conversations.messages.content import FORGOTTEN, is_blank, replaced, with_sentences
 from memories.services.conversations.suppression.gone import Gone, Place
 from memories.services.conversations.suppression.rewriting import with_strings
 from memories.services.conversations.suppression.screen import JUDGED_CHARACTERS, Screen, Sort
-from memories.services.conversations.suppression.wording import QUOTATION_WORDS, replaced
+from memories.services.conversations.suppression.wording import QUOTATION_WORDS
 from memories.services.forgetting.clues import Clues
 from memories.services.gates.neighbours import NEAREST, nearest_facts
 from memories.services.store.active_facts import current_features
@@ -60,7 +60,9 @@ def restating(owner: Owner, doomed: dict[UUID, Memory], others: list[Memory], sc
 def rejected_quotations(others: list[Memory], screen: Screen) -> list[UUID]:
     """A rejected candidate is only a copy of part of a message, so it is not worth rewriting."""
     rejected = (other for other in others if other.status == Status.REJECTED)
-    return [other.id for other in rejected if screen.wording.find(other.text, Place(other.scope, other.speaker))]
+    return [
+        other.id for other in rejected if screen.wording.find(other.text, Place(other.scope, other.speaker))
+    ]
 
 
 def _shares_group(fact: Gone, other: Memory) -> bool:
@@ -72,7 +74,11 @@ def _is_copy(other: Memory, screen: Screen) -> bool:
     found = screen.wording.find(other.text, Place(other.scope, other.speaker))
     # With another lead-in, the same words answer another question.
     own = [at for at in found if _shares_group(screen.facts[at.fact_id], other)]
-    own = [at for at in own if other.lead_in in ("", screen.facts[at.fact_id].lead_in) or at.words >= QUOTATION_WORDS]
+    own = [
+        at
+        for at in own
+        if other.lead_in in ("", screen.facts[at.fact_id].lead_in) or at.words >= QUOTATION_WORDS
+    ]
     return bool(own) and not any(map(str.isalnum, replaced(other.text, (at.span for at in own), "")))
 
 
@@ -129,11 +135,15 @@ def scrub_verdicts(owner: Owner, screen: Screen) -> None:
     """A verdict keeps a fact's earlier labels, for undoing a change to them."""
 
     def rewritten(text: str) -> str:
-        return replaced(text, (at.span for at in screen.wording.find(text, Place()) if at.words > 1), FORGOTTEN)
+        return replaced(
+            text, (at.span for at in screen.wording.find(text, Place()) if at.words > 1), FORGOTTEN
+        )
 
     labelled = Verdict.objects.filter(owner=owner, before__has_any_keys=LABELS)
     for pk, before in list(labelled.values_list("pk", "before")):
-        if (after := before | {n: with_strings(before[n], rewritten) for n in LABELS if n in before}) != before:
+        if (
+            after := before | {n: with_strings(before[n], rewritten) for n in LABELS if n in before}
+        ) != before:
             Verdict.objects.filter(pk=pk).update(before=after)
 
 

@@ -98,7 +98,9 @@ class Scrub:
     def _suspects(self, clues: Clues) -> list[int]:
         rows = Message.objects.filter(conversation__owner=self._owner).order_by("pk")
         suspects = []
-        for is_suspect, pk, *address in clues.rows(rows, TEXT_FIELDS, "pk", "conversation__public_id", "public_id"):
+        for is_suspect, pk, *address in clues.rows(
+            rows, TEXT_FIELDS, "pk", "conversation__public_id", "public_id"
+        ):
             if is_suspect or tuple(address) in self._links:
                 suspects.append(pk)
             self._last_read = pk
@@ -119,7 +121,11 @@ class Scrub:
     def _answer_in(self, message: Message) -> dict[str, str]:
         """A fact that was not captured, but that this message gives in answer to the fact's lead-in."""
         text = content_text(message.content)
-        fact = self._answers.get(Folded(text).phrase) if self._answers and len(text) < JUDGED_CHARACTERS else None
+        fact = (
+            self._answers.get(Folded(text).phrase)
+            if self._answers and len(text) < JUDGED_CHARACTERS
+            else None
+        )
         if fact is None or message.position != message.turn:
             return {}
         before = Message.objects.filter(conversation=message.conversation_id, position=message.position - 1)

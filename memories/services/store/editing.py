@@ -12,7 +12,9 @@ from memories.models.identity import quotation_digest, variant_of
 from memories.models.memory import kind_fields
 from memories.quotations import with_lead_in
 from memories.screening import find_secret, labelled
+from memories.search.state import ASSISTANT, Turn
 from memories.services.base.inputs import Patch
+from memories.services.base.stated_secrets import Confirmation, stated_secrets
 from memories.services.store.change import AS_CURRENT, Action, Change, differing
 from memories.services.store.corrections import teach
 from memories.services.store.grounds import Grounds
@@ -30,7 +32,7 @@ def screened_texts(text: str, lead_in: str | None, key: str | None) -> list[str]
 
 
 def refuse_secrets(value: object) -> None:
-    if kind := find_secret(value):
+    if kind := find_secret(value, confirm=Confirmation()):
         raise SecretRefused(f"Refused: it holds a credential ({kind}).")
 
 
@@ -136,6 +138,8 @@ def replace(change: Change, memory: Memory, text: str, features: bytes, **altere
     kept = {name: getattr(memory, name) for name in KEPT_BY_EDITS}
     fresh = Memory(owner=memory.owner, text=text, **kept | altered)
     refuse_secrets([*screened_texts(text, fresh.lead_in or memory.lead_in, memory.key), *altered.values()])
+    if stated_secrets(text, [Turn(ASSISTANT, fresh.lead_in)] if fresh.lead_in else ()):
+        raise SecretRefused("Refused: it holds a credential (password).")
     if (text, fresh.lead_in, fresh.group) == (memory.text, memory.lead_in, memory.group):
         return memory
     holder = None if fresh.group == memory.group else change.key_holder(memory.owner, memory.key, fresh.group)

@@ -1,11 +1,12 @@
 """The three layers of memory, fitted into one token budget as messages for a chat model."""
 
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 from memories.models.conversations import Message
 from memories.search import content_text
+from memories.search.state import Turn
 from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
 from memories.services.base.stopwatch import Stopwatch
@@ -14,7 +15,7 @@ from memories.services.conversations.context.semantic_recall import Excerpts, Se
 from memories.services.conversations.context.working_memory import Facts, WorkingMemory
 from memories.services.conversations.history.reading import look_up
 from memories.services.conversations.inputs import ContextRequest
-from memories.services.conversations.messages.masking import masked
+from memories.services.conversations.messages.masking import masked, without_stated_secrets
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD, ChatMessage, clipped, cost
 from memories.services.conversations.messages.window import read_lines
 from memories.services.conversations.suppression.retired import current_summary
@@ -66,8 +67,12 @@ def build_context(access: Access, conversation_id: str, request: ContextRequest)
     return Assembly(access, conversation_id, request).build(request.token_budget)
 
 
-def input_message(content: Any) -> ChatMessage:
-    return masked({"role": Message.Role.USER.value, "content": content})[0]
+def _input_message(content: Any, latest: list[ChatMessage]) -> ChatMessage:
+    """Masked as it will be when it is stored. The newest of the `latest` messages may be the input itself."""
+    earlier = dropwhile(lambda message: message["role"] == Message.Role.USER, latest)
+    before = [Turn(m["role"], text) for m in earlier if (text := content_text(m["content"]))][::-1]
+    content = masked({"content": content})[0]["content"]
+    return {"role": Message.Role.USER.value, "content": without_stated_secrets(content, before)[0]}
 
 
 def _system(text: str) -> list[ChatMessage]:
@@ -91,7 +96,7 @@ class Assembly:
         self.recent = Recent(self.conversation, has_moved_on=bool(request.input))
         exchanges = [*islice(self.recent.newest_first(), STATE_MESSAGES)]
         latest = [exchange.messages[0] for exchange in exchanges]
-        self.asked = [input_message(request.input)] if request.input else []
+        self.asked = self.input = [_input_message(request.input, latest)] if request.input else []
         self.appended_input_id: str | None = None
         if latest and [{"role": latest[0]["role"], "content": latest[0]["content"]}] == self.asked:
             self.asked, self.appended_input_id = [], exchanges[0].lines[0].public_id

@@ -18,6 +18,7 @@ from memories.services.base import shared_cache
 from memories.services.base.access import Access
 from memories.services.conversations import summaries
 from memories.services.conversations.history import capture
+from memories.services.conversations.history.discretion import read_new_messages
 from memories.services.conversations.history.reading import StoredMessage, look_up, message_snapshot, named
 from memories.services.conversations.inputs import (
     INSTRUCTING_ROLES,
@@ -67,6 +68,8 @@ class PendingMessages:
             conversation__public_id=self.conversation_id,
         )
         new = _not_among(_stored(existing, [message.id for message in messages if message.id]), rows)
+        earlier = self._messages[-capture.MESSAGES_LOOKED_BACK :] or capture.latest_spoken(existing)
+        read_new_messages(new, earlier, capturing=capturing)
         if capturing:
             self._offers += capture.prepare_offers(
                 self.access,
@@ -74,7 +77,7 @@ class PendingMessages:
                 user_id=self.user_id,
                 source=self.conversation_id,
                 scope=self._scope(),
-                earlier=self._messages[-capture.MESSAGES_LOOKED_BACK :] or capture.latest_spoken(existing),
+                earlier=earlier,
                 is_imported=is_imported,
             )
         self._messages += rows

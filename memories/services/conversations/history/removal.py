@@ -37,10 +37,12 @@ def delete_conversation(access: Access, conversation_id: str, user_id: str | Non
     delete_conversations(access, Conversation.objects.filter(pk=found.pk))
 
 
-def delete_conversations(access: Access, chosen: QuerySet[Conversation], *, idle_since: datetime | None = None) -> int:
+def delete_conversations(
+    access: Access, chosen: QuerySet[Conversation], *, idle_since: datetime | None = None
+) -> int:
     """Delete those of `chosen` that the caller can see, and return how many went.
 
-    Their user's traces go too, since a select's state may hold the messages: all, or those before `idle_since`.
+    Their user's traces go too, since a state may hold the messages: all, or those before `idle_since`.
     """
     access.require_write()
     chosen = access.visible(chosen)
@@ -65,7 +67,9 @@ def delete_idle(access: Access) -> int:
     if access.space.retention_days is None:
         return 0
     cutoff = timezone.now() - timedelta(days=access.space.retention_days)
-    return delete_conversations(access, visible_conversations(access).filter(updated_at__lt=cutoff), idle_since=cutoff)
+    return delete_conversations(
+        access, visible_conversations(access).filter(updated_at__lt=cutoff), idle_since=cutoff
+    )
 
 
 def pop_message(access: Access, conversation_id: str, user_id: str | None = None) -> StoredMessage:

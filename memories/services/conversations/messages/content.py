@@ -1,6 +1,6 @@
 """Reading and rewriting a message's content, which is a string, a list of parts or None."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 import orjson
@@ -11,6 +11,8 @@ from memories.search import split_sentences
 Item = TypeVar("Item")
 
 FORGOTTEN = "[forgotten]"
+# In `Message.withheld`: before the digest of a sentence that is never quoted later, or alone for all of them.
+OFF_THE_RECORD = "aside:"
 SENTENCE_ENDS = ".!?。！？"
 # In Anthropic's format, tool calls and their results are parts of the content.
 TOOL_CALL, TOOL_RESULT = "tool_use", "tool_result"
@@ -61,6 +63,16 @@ def with_sentences(text: str, rewrite: Callable[[str], str]) -> str:
     return "".join(pieces) + text[done:] if pieces or not done else ""
 
 
+def replaced(text: str, spans: Iterable[tuple[int, int]], mark: str) -> str:
+    """The spans are in order. Those that overlap share one mark."""
+    pieces, done = [], 0
+    for start, end in spans:
+        if start >= done:
+            pieces += [text[done:start], mark]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
 def without_withheld(content: Any, withheld: Collection[str], stand_in: str = "") -> Any:
     """The content as a model may see it. `withheld` holds digests of sentences."""
 
@@ -73,6 +85,12 @@ def without_withheld(content: Any, withheld: Collection[str], stand_in: str = ""
     if isinstance(content, list):
         return [part | {"text": screened(part["text"])} if is_text(part) else part for part in content]
     return screened(content)
+
+
+def quotable_text(content: Any, withheld: Collection[str]) -> str:
+    """What recall and summaries may use."""
+    digests = [mark.removeprefix(OFF_THE_RECORD) for mark in withheld]
+    return "" if OFF_THE_RECORD in withheld else text_of(without_withheld(content, digests))
 
 
 def at_both_ends(items: list[Item], most: int) -> list[Item]:

@@ -1,10 +1,14 @@
 """Masking the credentials in a message, without damaging its images or its tool calls' JSON."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from memories.screening import find_secret, mask_secrets
-from memories.services.conversations.messages.content import as_json, parsed_json
+from memories.screening import MASK, find_secret, mask_secrets
+from memories.search import content_text
+from memories.search.state import Turn
+from memories.services.base.stated_secrets import Confirmation, stated_secrets
+from memories.services.conversations.messages.content import as_json, parsed_json, replaced
 
 # Random bytes can look like a credential, and masking them would ruin an image or sealed reasoning.
 _BINARY_FIELDS = {"encrypted_content", "signature", "data", "file_data", "url", "image_url"}
@@ -16,8 +20,25 @@ _PREFIX_CHARACTERS = 64
 
 def masked(fields: dict[str, Any]) -> tuple[dict[str, Any], int]:
     """A message's fields without credentials, and how many there were."""
-    cleaned, count = mask_secrets(_for_screening(fields))
+    cleaned, count = mask_secrets(_for_screening(fields), confirm=Confirmation())
     return _restored(cleaned, fields), count
+
+
+def without_stated_secrets(content: Any, before: Sequence[Turn]) -> tuple[Any, int]:
+    """A user's content without the credentials that only the reader can tell, and how many there were."""
+    spans = stated_secrets(content_text(content), before)
+    if not spans or isinstance(content, str):
+        return replaced(content, spans, MASK) if spans else content, len(spans)
+    parts, at = [], 0
+    for part in content:
+        if text := content_text(part):
+            own = [
+                (max(0, start - at), end - at) for start, end in spans if start < at + len(text) and at < end
+            ]
+            part = part | {"text": replaced(text, own, MASK)}
+            at += len(text) + 1
+        parts.append(part)
+    return parts, len(spans)
 
 
 def _for_screening(value: Any, field: str = "") -> Any:

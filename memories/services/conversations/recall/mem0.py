@@ -40,7 +40,11 @@ def search(owner: Owner | None, user_id: str, query: str) -> list[Recalled]:
     for value in Fingerprint.objects.filter(owner=owner, value__in=found).values_list("value", flat=True):
         del found[value]
     with open_retired(owner) as retired:
-        return [replace(item, text=text) for item in found.values() if (text := retired.hide(item.text, Place())[0])]
+        return [
+            replace(item, text=text)
+            for item in found.values()
+            if (text := retired.hide(item.text, Place())[0])
+        ]
 
 
 def block_copies(space: Space, memories: Iterable[Memory]) -> None:

@@ -11,7 +11,7 @@ from memories.models.chunks import in_chunks
 from memories.models.conversations import Message, Passage, PassageRemoval
 from memories.search import extract, features_version, split_sentences
 from memories.services.base.runtime import get_encoder
-from memories.services.conversations.messages.content import at_both_ends, is_blank, text_of, without_withheld
+from memories.services.conversations.messages.content import at_both_ends, is_blank, quotable_text
 
 RECALL_HEADING = "Excerpts from earlier messages:"
 WHOLE_CHARACTERS = 1_000
@@ -26,7 +26,7 @@ def passages_of(message: Message) -> list[Passage]:
     """Unsaved, and without their features."""
     if message.role not in RECALLED_ROLES:
         return []
-    text = text_of(without_withheld(message.content, message.withheld))
+    text = quotable_text(message.content, message.withheld)
     parts = [text] if len(text) <= WHOLE_CHARACTERS else _parts(text)
     parts = at_both_ends([part for part in parts if not is_blank(part)], MOST_PARTS)
     return [Passage(message=message, part=number, text=part) for number, part in enumerate(parts)]

@@ -11,7 +11,7 @@ from memories.services.base import waiting
 from memories.services.base.runtime import get_estimator
 from memories.services.conversations.chat_model import configured_model
 from memories.services.conversations.inputs import INSTRUCTING_ROLES
-from memories.services.conversations.messages.content import at_both_ends, is_blank, text_of, without_withheld
+from memories.services.conversations.messages.content import at_both_ends, is_blank, quotable_text
 from memories.services.conversations.messages.sizing import clipped
 from memories.services.conversations.messages.window import Line
 from memories.services.conversations.summaries.extractive import Quote, choose
@@ -57,12 +57,14 @@ def _quotes(conversation: Conversation, lines: list[Line]) -> list[list[Quote]]:
     for line in lines:
         if line.role in INSTRUCTING_ROLES:
             continue
-        text, is_users = text_of(without_withheld(line.content, line.withheld)), line.opens_turn
+        text, is_users = quotable_text(line.content, line.withheld), line.opens_turn
         sentences = [s for s in at_both_ends(split_sentences(text), SENTENCES_PER_MESSAGE) if not is_blank(s)]
         with open_retired(conversation.owner) as retired:
             if retired.screens:
                 links = retired.links_in(conversation.public_id, line.public_id)
-                shown, found = retired.hide("\n".join(sentences), Place.of(line, conversation.scope, links, asked))
+                shown, found = retired.hide(
+                    "\n".join(sentences), Place.of(line, conversation.scope, links, asked)
+                )
                 sentences, asked = split_sentences(shown), found if is_users else asked
         speaker = (line.role != Message.Role.TOOL and " ".join(line.name.split())) or line.role
         quotes.append([Quote(speaker, sentence, is_users) for sentence in sentences])

@@ -70,7 +70,7 @@ class Reader:
 
 
 def _weight(word: str, *, is_first: bool) -> float:
-    """Long words and names are the rare ones, which give a fact away: "sertraline", beside "take" and "day"."""
+    """Long words and names are the rare ones, which give a fact away: "sertraline", beside "take"."""
     if _UNSPACED.match(word):
         return NAME_LETTERS * len(word)
     is_name = word.isupper() or (word[0].isupper() and not is_first)

@@ -11,11 +11,11 @@ from memories.services.conversations.messages.content import (
     as_json,
     is_text,
     parsed_json,
+    replaced,
     with_sentences,
 )
 from memories.services.conversations.suppression.gone import Place
 from memories.services.conversations.suppression.screen import Screen
-from memories.services.conversations.suppression.wording import replaced
 
 SPOKEN_FIELDS = ("tool_calls",)
 
@@ -108,7 +108,9 @@ class Rewriting:
             return text
         spans = [at.span for at in self._screen.wording.find(text, self._place)]
         quoted = replaced(text, spans, as_json(FORGOTTEN))
-        return quoted if parsed_json(quoted) is not None else as_json({"text": replaced(text, spans, FORGOTTEN)})
+        return (
+            quoted if parsed_json(quoted) is not None else as_json({"text": replaced(text, spans, FORGOTTEN)})
+        )
 
     def _name(self, name: str) -> str:
         found = self._screen.wording.find(name, self._place._replace(links={}))
@@ -128,7 +130,9 @@ def _walk(value: Any, text: Callable[[str], str], name: Callable[[str], str], is
     if not is_structure:
         return {name(key): _walk(item, text, name, False) for key, item in value.items()}
     return {
-        key: item if _identifies(key, item) else _field(key, item, _walk(item, text, name, key in _STRUCTURES))
+        key: item
+        if _identifies(key, item)
+        else _field(key, item, _walk(item, text, name, key in _STRUCTURES))
         for key, item in value.items()
     }
 

@@ -11,11 +11,11 @@ from memories.models.fields import digest
 from memories.quotations import with_lead_in
 from memories.search import split_sentences
 from memories.services.base.runtime import get_local_judge
-from memories.services.conversations.messages.content import FORGOTTEN, is_blank, with_sentences
+from memories.services.conversations.messages.content import FORGOTTEN, is_blank, replaced, with_sentences
 from memories.services.conversations.suppression.claims import NEAR, Claim, Claims, Reader, Terms
 from memories.services.conversations.suppression.folding import Folded, unescaped
 from memories.services.conversations.suppression.gone import Gone, Place
-from memories.services.conversations.suppression.wording import Wording, replaced
+from memories.services.conversations.suppression.wording import Wording
 from memories.services.gates.neighbours import RESTATEMENT_THRESHOLD
 from memories.words import is_content
 
@@ -73,7 +73,7 @@ class Screen:
         return bool(self.facts)
 
     def begin(self, pairs: int) -> None:
-        """Start a job, which may put this many pairs of each sort to the judge, so none crowds out another."""
+        """Start a job. The judge gets this many pairs of each sort, so that none crowds out another."""
         self._pairs_left = dict.fromkeys(Sort, pairs)
         self.reader = Reader()
 
@@ -173,7 +173,7 @@ class Screen:
         return doubt
 
     def _parts(self, sentence: str, claim: Claim) -> Iterable[str]:
-        """The sentence and the clause that holds the claim, since the judge wants no more said than it says."""
+        """The sentence, and the clause that holds the claim: what says more is no restatement."""
         folded = Folded(sentence)
         held = [at for at, word in enumerate(folded.words) if self._is_part_of(claim, word)]
         parts = [sentence.rstrip(".!。！")]

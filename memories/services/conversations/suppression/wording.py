@@ -128,13 +128,3 @@ def _linked(text: str, folded: Folded, phrase: Phrase, fact_id: str) -> list[Fou
         Found(phrase.with_punctuation(text, *folded.written(*place)), fact_id, True, True, phrase.length)
         for place in apart or places
     ]
-
-
-def replaced(text: str, spans: Iterable[Span], mark: str) -> str:
-    """The spans are in order. Those that overlap share one mark."""
-    pieces, done = [], 0
-    for start, end in spans:
-        if start >= done:
-            pieces += [text[done:start], mark]
-        done = max(done, end)
-    return "".join(pieces) + text[done:]

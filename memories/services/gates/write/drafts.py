@@ -24,6 +24,7 @@ from memories.search import extract
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate, Imported
 from memories.services.base.runtime import get_encoder
+from memories.services.base.stated_secrets import Confirmation
 from memories.services.gates.reading import Understanding, turns_before, understand
 from memories.services.gates.write.echo import Echo, read_echo
 from memories.services.store.editing import screened_texts
@@ -169,7 +170,8 @@ def _draft(
     scope = scope_in(candidate.metadata) if candidate.scope is None else candidate.scope
     group = Group(scope, candidate.speaker or "")
     texts = screened_texts(candidate.text, candidate.lead_in, candidate.key)
-    secret = find_secret([*texts, *filter(None, group), candidate.source, candidate.tags, candidate.metadata])
+    labels = [*filter(None, group), candidate.source, candidate.tags, candidate.metadata]
+    secret = find_secret([*texts, *labels], confirm=Confirmation())
     return Draft(
         candidate,
         user_id,

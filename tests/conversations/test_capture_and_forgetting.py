@@ -64,7 +64,7 @@ def test_a_failed_judge_stores_neither_the_message_nor_a_fact(agent, chat, judge
 
 
 def test_forgetting_removes_the_span_wherever_it_was_said_and_the_summary_over_it(agent, chat, later, judge):
-    fact, _ = capture(chat, user(f"{ALLERGY} Is the market open?"), title=ALLERGY, token_threshold=160)
+    fact, *_ = capture(chat, user(f"{ALLERGY} Is the market open?"), title=ALLERGY, token_threshold=160)
     chat.append(*small_talk(14))
     call = {"id": "a", "function": {"name": "note", "arguments": json.dumps({"text": f"Ilse:\n{ALLERGY}"})}}
     parts = [{"type": "text", "text": "As I said, i am allergic to Zanthoxylum, sadly."}]

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import unicodedata
+from functools import partial
 from urllib.parse import quote, unquote
 
 import pytest
@@ -12,18 +13,20 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from memories import services
-from memories.models import Verdict
 from memories.models.activity import Trace
 from memories.search import split_sentences
+from memories.services.base.inputs import Patch
 from memories.services.base.telemetry import traces
 from memories.services.conversations.messages.content import FORGOTTEN
 from memories.services.conversations.suppression.folding import Folded
 from memories.services.conversations.suppression.gone import Gone, Place
 from memories.services.conversations.suppression.screen import Screen
+from memories.services.curation.facts import replace
 from memories.services.curation.undo import undo
 from memories.services.forgetting import scrubbing
 from memories.services.store.batches import apply_to_all
-from memories.services.store.editing import evict
+from memories.services.store.editing import evict, patch
+from memories.services.store.journal import recorded
 from tests.conversations.chat import Chat, assistant, result, results_in_parts, user
 from tests.conversations.test_capture_and_forgetting import capture, forget
 from tests.support.agent import ok
@@ -66,18 +69,26 @@ def test_restatements_go_from_a_tool_call_the_title_and_another_chat(agent, chat
     assert (later.get()["title"], later.contents()) == ("Plans for every day", ["Hello. [forgotten]."])
 
 
-def test_an_edit_that_was_undone_goes_with_the_original(access, agent):
+@pytest.mark.parametrize("by_undo", [True, False])
+def test_an_edit_that_was_taken_back_goes_with_the_original(access, agent, by_undo):
     original = agent.store(PILLS)
-    edited = ok(agent.post(f"/memories/{original['id']}/replace", text="My chemist stocks lamotrigine."))
-    undo(access, Verdict.objects.filter(memory=edited["id"]).last().change_id)
+    if by_undo:
+        editing = recorded(access, "Edited a fact.")
+        replace(editing, original["id"], "My chemist stocks lamotrigine.")
+        undo(access, editing.activity.id)
+    else:
+        edited = ok(agent.post(f"/memories/{original['id']}/replace", text="My chemist stocks lamotrigine."))
+        apply_to_all(access, [edited["id"]], evict)
+        ok(agent.post(f"/memories/{original['id']}/restore"))
     forget(agent, original)
     assert not stored_anywhere("lamotrigine")
 
 
-def test_other_facts_lose_the_words_and_keep_the_rest(agent):
+def test_other_facts_lose_the_words_and_keep_the_rest(access, agent):
     answer = agent.store("Only nausea.", lead_in="You said: I take sertraline every day. Any side effects?")
     longer = agent.store(f"{PILLS} I keep bees.", metadata={"heard": PILLS})
-    ok(agent.patch(f"/memories/{longer['id']}", metadata={"heard": f"Well, {PILLS}"}))
+    relabel = partial(patch, changes=Patch(metadata={"heard": f"Well, {PILLS}"}))
+    apply_to_all(recorded(access, "Changed a fact."), [longer["id"]], relabel)
     forget(agent, agent.store(PILLS))
 
     assert not stored_anywhere("sertraline")

@@ -91,7 +91,7 @@ def _forget(access: Access, owner: Owner, asked: list[Memory]) -> int:
         with changing(access, [owner.user_id]) as change:
             step = quoting[start : start + REWRITTEN_PER_STEP]
             _delete(change, other_facts.take_out_quotations(change, step, screen))
-    other_facts.scrub_verdicts(owner, screen)
+    other_facts.scrub_earlier_labels(owner, screen)
     traces.purge_in_steps(owner)
     counts = []
 

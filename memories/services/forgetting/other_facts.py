@@ -5,8 +5,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from memories.models import Correction, Features, Memory, Owner, Status, Verdict
+from django.db.models import QuerySet
+
+from memories.models import Correction, Features, Memory, Owner, Status
 from memories.models.chunks import in_chunks
+from memories.models.journal import Effect
 from memories.quotations import with_lead_in
 from memories.search import extract
 from memories.services.base.runtime import get_encoder
@@ -131,20 +134,25 @@ def quoting(others: list[Memory], screen: Screen) -> list[Quoting]:
     return found
 
 
-def scrub_verdicts(owner: Owner, screen: Screen) -> None:
-    """A verdict keeps a fact's earlier labels, for undoing a change to them."""
+def scrub_earlier_labels(owner: Owner, screen: Screen) -> None:
+    """Verdicts and the records for undoing keep the labels that a fact has had."""
 
     def rewritten(text: str) -> str:
-        return replaced(
-            text, (at.span for at in screen.wording.find(text, Place()) if at.words > 1), FORGOTTEN
-        )
+        found = screen.wording.find(text, Place())
+        return replaced(text, (at.span for at in found if at.words > 1), FORGOTTEN)
 
-    labelled = Verdict.objects.filter(owner=owner, before__has_any_keys=LABELS)
-    for pk, before in list(labelled.values_list("pk", "before")):
-        if (
-            after := before | {n: with_strings(before[n], rewritten) for n in LABELS if n in before}
-        ) != before:
-            Verdict.objects.filter(pk=pk).update(before=after)
+    clues, effects = Clues(screen.facts.values()), Effect.objects.filter(memory__owner=owner)
+    kept: list[tuple[QuerySet[Any], str]] = [
+        (owner.verdicts.all(), "before"),
+        (effects, "before"),
+        (effects, "after"),
+    ]
+    for rows, column in kept:
+        labelled = clues.rows(rows.filter(**{f"{column}__has_any_keys": LABELS}), [column], "pk", column)
+        for _, pk, old in [row for row in labelled if row[0]]:
+            new = old | {name: with_strings(old[name], rewritten) for name in LABELS if name in old}
+            if new != old:
+                rows.model.objects.filter(pk=pk).update(**{column: new})
 
 
 def take_out_quotations(change: Change, planned: list[Quoting], screen: Screen) -> list[Memory]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from memories.errors import Conflict, SecretRefused
+from memories.judges.local.stated_secrets import Confirmation, stated_secrets
 from memories.models import Kind, Memory, Review, Status
 from memories.models.identity import quotation_digest, variant_of
 from memories.models.memory import kind_fields
@@ -14,7 +15,6 @@ from memories.quotations import with_lead_in
 from memories.screening import find_secret, labelled
 from memories.search.state import ASSISTANT, Turn
 from memories.services.base.inputs import Patch
-from memories.services.base.stated_secrets import Confirmation, stated_secrets
 from memories.services.store.change import AS_CURRENT, Action, Change, differing
 from memories.services.store.corrections import teach
 from memories.services.store.grounds import Grounds

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from memories.judges.local.stated_secrets import Confirmation, stated_secrets
 from memories.screening import MASK, find_secret, mask_secrets
 from memories.search import content_text
 from memories.search.state import Turn
-from memories.services.base.stated_secrets import Confirmation, stated_secrets
 from memories.services.conversations.messages.content import as_json, parsed_json, replaced
 
 # Random bytes can look like a credential, and masking them would ruin an image or sealed reasoning.

@@ -15,6 +15,7 @@ from django.utils.functional import cached_property
 from memories.cores import on_all_cores
 from memories.errors import JevMemoryError
 from memories.judges.base import Relation
+from memories.judges.local.stated_secrets import Confirmation
 from memories.models import Memory, Owner
 from memories.models.fields import ordered_uuid, split_offset
 from memories.models.identity import Group, quotation_digest, scope_in, variant_of
@@ -24,7 +25,6 @@ from memories.search import extract
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate, Imported
 from memories.services.base.runtime import get_encoder
-from memories.services.base.stated_secrets import Confirmation
 from memories.services.gates.reading import Understanding, turns_before, understand
 from memories.services.gates.write.echo import Echo, read_echo
 from memories.services.store.editing import screened_texts

@@ -32,7 +32,7 @@ _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
 _INSIDE = r"[*~`'’\p{Cf}]"
 _WORD = regex.compile(
     rf"{_LETTER}++(?:(?:{_INSIDE}{{1,3}}|(?<=\d)[.,:](?=\d)){_LETTER}++)*+(?:[#+]++(?!\w))?"
-    rf"|[{_UNSPACED}\p{{So}}]\p{{M}}*+|[。！？]++|[.!?…؟।]++(?!\w)",
+    rf"|[{_UNSPACED}\p{{So}}]\p{{M}}*+|[。！？]++|(?<![.!?…؟।])[.!?…؟।]++(?!\w)",
     regex.V1,
 )
 _IGNORED = regex.compile(rf"{_INSIDE}|\p{{Variation_Selector}}")

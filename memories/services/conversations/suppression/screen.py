@@ -154,8 +154,12 @@ class Screen:
             or (not claim.is_local and self.facts[claim.fact_id].can_be_in(place))
         ]
         doubt = None
-        for claim in sorted(near, key=lambda claim: claim.fact_id not in place.about)[:CLAIMS_OF_A_SENTENCE]:
+        near.sort(key=lambda claim: claim.fact_id not in place.about)
+        for rank, claim in enumerate(near[:CLAIMS_OF_A_SENTENCE]):
             is_whole = claim.is_whole_in(held)
+            # A read has little time, so of the claims that are only near it tries the nearest.
+            if rank and not (is_whole or self._for_good or claim.fact_id in place.about):
+                continue
             if self._is_accounted_for(claim, held):
                 continue
             if claim.fact_id in place.about and not place.is_users and claim.weight_in(held) >= NEAR:

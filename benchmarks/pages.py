@@ -1,14 +1,20 @@
 """How long each dashboard page takes to render, and how many queries it makes.
 
-python -m benchmarks.pages [--facts 100 10000 100000]
+python -m benchmarks.pages [--facts 100 10000 100000] [--users 10000]
 
 One user holds all the facts. A twentieth each are evicted, rejected and flagged for review, and there is a
-trace for every tenth. Pages are called in this process, through the whole middleware stack, with warm caches.
+trace for every tenth. Half have a scope, and a fiftieth each are rules and safety facts. The other users
+have a conversation each.
+
+Pages are called in this process, through the whole middleware stack, with warm caches.
 """
 
 import argparse
 import random
 from typing import Any
+
+from django.db.models import CharField, F, Value
+from django.db.models.functions import Cast, Concat
 
 from benchmarks.support import median_ms, print_table, seed_facts, serving, use_data_of
 
@@ -19,8 +25,6 @@ TURN = {"state": "Where should we go for dinner?", "user_id": USER, "token_budge
 
 def add_history(space: str) -> None:
     """Give the seeded facts the mix of statuses, scores, cases and traces that a used store has."""
-    from django.db.models import F
-
     from memories.models import Memory, Owner, Review
     from memories.models.activity import Trace
 
@@ -59,6 +63,31 @@ def add_history(space: str) -> None:
     )
 
 
+def add_users(space: str, count: int) -> None:
+    from memories.models import Memory, Owner
+    from memories.models.conversations import Conversation
+
+    owner = Owner.objects.get(space__name=space, user_id=USER)
+    facts = Memory.objects.filter(owner=owner).alias(lot=F("position") % 50)
+    facts.update(kind="fact")
+    facts.filter(lot=0).update(kind="rule")
+    facts.filter(lot=7).update(kind="safety")
+    facts.filter(lot__gte=25).update(scope=Concat(Value("project-"), Cast(F("position") % 50, CharField())))
+    others = Owner.objects.bulk_create(Owner(space=owner.space, user_id=f"user{n}") for n in range(count - 1))
+    Conversation.objects.bulk_create(
+        Conversation(space=owner.space, owner=other, public_id="chat") for other in others
+    )
+
+
+def link_token(space: str) -> str:
+    from memories.services.base.access import Access
+    from memories.services.base.keys import KeyRequest, authenticate, create_key
+    from memories.services.base.personal_links import create_token
+
+    key = create_key(Access.to_space(space), KeyRequest(name="links"))
+    return create_token(authenticate(key), user_id=USER).value
+
+
 def measure(space: str) -> dict[str, str]:
     from django.contrib.auth import get_user_model
     from django.db import connection
@@ -84,6 +113,10 @@ def measure(space: str) -> dict[str, str]:
     paths = {
         "Overview": "/",
         "Overview, one user": f"/?user={USER}",
+        "Users": "/users/",
+        "Users, searched": "/users/?q=user9",
+        "Users, page 100": "/users/?page=100",
+        "One user": f"/users/?user={USER}",
         "Facts": "/facts/",
         "Facts, every status, one user": f"/facts/?status=all&user={USER}",
         "Facts, by durability": f"/facts/?sort=-durability&user={USER}",
@@ -108,19 +141,27 @@ def measure(space: str) -> dict[str, str]:
         "Corrections": "/corrections/",
         "Keys": "/keys/",
     }
-    return {name: cost(path) for name, path in paths.items()} | {"Preview": cost("/preview/fit/", TURN)}
+    own = {"token": link_token(space)}
+    return {name: cost(path) for name, path in paths.items()} | {
+        "Preview": cost("/preview/fit/", TURN),
+        "A person's own page": cost("/me/facts/", own),
+        "A person's own page, searched": cost("/me/facts/", own | {"q": "user"}),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--facts", type=int, nargs="+", default=[100, 10_000, 100_000])
-    sizes = parser.parse_args().facts
+    parser.add_argument("--users", type=int, default=10_000)
+    options = parser.parse_args()
+    sizes = options.facts
     with serving() as server:
         use_data_of(server)
         columns = []
         for size in sizes:
             seed_facts(USER, size, f"of-{size}")
             add_history(f"of-{size}")
+            add_users(f"of-{size}", options.users)
             columns.append(measure(f"of-{size}"))
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     print_table(["Page", *(f"{size:,} facts" for size in sizes)], rows)

@@ -86,7 +86,8 @@ def add(request: HttpRequest, focus: Focus) -> HttpResponse:
         focus.access,
         typed(form.get("text", "")),
         tags=names_from(form.get("tags", "")),
-        **given(form, ["user_id", "key", "pin", "force", "lead_in", "speaker", "kind", "scope"]),
+        user_id=focus.typed_user(form.get("user_id", "")),
+        **given(form, ["key", "pin", "force", "lead_in", "speaker", "kind", "scope"]),
     )
     undo = undo_link(focus, activity_id)
     response = changed(

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
+from memories.conf import config
 from memories.dashboard.navigation import SECTIONS
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.shell import guarded, page, show
@@ -38,6 +39,9 @@ class Login(views.LoginView):
     template_name = "memories/login.html"
     next_page = "memories:overview"
 
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(has_sign_on=bool(config().oidc_issuer), **context)
+
     def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
         response = super().form_invalid(form)
         if form.has_error("__all__", RateLimited.code):
@@ -56,5 +60,5 @@ def users(request: HttpRequest, focus: Focus, section: str) -> HttpResponse:
 urlpatterns = [
     path("login/", guarded(Login.as_view()), name="login"),
     path("logout/", guarded(views.LogoutView.as_view(next_page="memories:login")), name="logout"),
-    path("users/<slug:section>/", users, name="users"),
+    path("users/<slug:section>/", users, name="user-menu"),
 ]

@@ -14,12 +14,13 @@ from memories.services.curation.bulk import names_from
 @page
 def keys(request: HttpRequest, focus: Focus) -> HttpResponse:
     rows = focus.space.keys.order_by(F("revoked_at").desc(nulls_first=True), "-pk")
+    members = focus.space.memberships.select_related("user").order_by("role", "pk")
     return show(
         request,
         focus,
         "keys.html",
         page=page_of(rows, parsed(Paged, request.GET).page),
-        members=focus.space.memberships.select_related("user").order_by("role", "pk"),
+        members=[member for member in members if member.user.is_active],
         most_requests=limits.REQUESTS_PER_SECOND,
     )
 
@@ -28,7 +29,8 @@ def keys(request: HttpRequest, focus: Focus) -> HttpResponse:
 def create(request: HttpRequest, focus: Focus) -> HttpResponse:
     wanted = KeyRequest.parse(
         granted_users=names_from(request.POST.get("granted_users", "")),
-        **given(request.POST, ["name", "user_id", "read_only", "rate_limit"]),
+        user_id=focus.typed_user(request.POST.get("user_id", "")),
+        **given(request.POST, ["name", "read_only", "rate_limit"]),
     )
     key = create_key(focus.access, wanted)
     user = {"user_id": wanted.user_id or snippets.FIRST_FACT["user_id"]}

@@ -12,6 +12,7 @@ class Section(NamedTuple):
 
 SECTIONS = [
     Section("overview", "Overview", "o", "Memory"),
+    Section("users", "Users", "u", "Memory"),
     Section("facts", "Facts", "f", "Memory"),
     Section("review", "Review", "r", "Memory"),
     Section("conversations", "Conversations", "v", "Memory"),

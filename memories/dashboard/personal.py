@@ -17,11 +17,13 @@ from memories.dashboard.shell import View, guarded, is_htmx, parsed
 from memories.dashboard.snippets import typed
 from memories.errors import InvalidInput, JevMemoryError
 from memories.models import Kind, Status
-from memories.services import forgetting
 from memories.services.base.access import Access
 from memories.services.base.inputs import Phrase
 from memories.services.base.personal_links import LinkExpired, open_token
-from memories.services.curation import facts
+from memories.services.curation import actions
+from memories.services.curation.bulk import BulkAction, apply_action
+from memories.services.curation.plain_words import in_plain_words
+from memories.services.curation.users import erase_user
 from memories.services.store.reading import find_memory
 from memories.services.transfer.own_data import export_own_data
 
@@ -54,7 +56,7 @@ def linked(view: View) -> View:
             return view(request, open_token(request.POST.get("token", "")), **kwargs)
         except JevMemoryError as error:
             template = "failure.html" if is_htmx(request) else "page.html"
-            context = {"error": error, "is_over": isinstance(error, LinkExpired)}
+            context = {"error": in_plain_words(error), "is_over": isinstance(error, LinkExpired)}
             return render(request, f"memories/personal/{template}", context, status=error.status)
 
     return private(require_POST(with_access))
@@ -77,15 +79,15 @@ def correct(request: HttpRequest, access: Access, memory_id: UUID) -> HttpRespon
     text = typed(request.POST.get("text", ""))
     if not text.strip():
         raise InvalidInput("Write what is true instead, or choose Forget.")
-    if text == typed(find_memory(access, memory_id).text):
+    _, activity_id = actions.edit(access, memory_id, text=text)
+    if activity_id is None:
         return _remembered(request, access, "Nothing was changed.")
-    facts.replace(access, memory_id, text)
     return _remembered(request, access, f"Corrected. The earlier wording is under “{TABS[Status.EVICTED]}”.")
 
 
 @linked
 def forget(request: HttpRequest, access: Access, memory_id: UUID) -> HttpResponse:
-    forgetting.forget(access, memory_id)
+    apply_action(access, BulkAction(do="forget"), [find_memory(access, memory_id).id])
     return _remembered(request, access, "Forgotten.")
 
 
@@ -96,7 +98,7 @@ def download(request: HttpRequest, access: Access) -> HttpResponseBase:
 
 @linked
 def erase(request: HttpRequest, access: Access) -> HttpResponse:
-    return render(request, "memories/personal/erased.html", {"erased": forgetting.erase(access)})
+    return render(request, "memories/personal/erased.html", {"went": erase_user(access)})
 
 
 def _remembered(request: HttpRequest, access: Access, message: str = "") -> HttpResponse:

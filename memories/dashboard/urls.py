@@ -7,18 +7,24 @@ from memories.dashboard import (
     facts,
     keys,
     overview,
+    password,
     personal,
     preview,
     review,
+    sign_on,
     traces,
     transfer,
     tuning,
+    users,
 )
 
 app_name = "memories"
 urlpatterns = [
     *entry.urlpatterns,
+    *sign_on.urlpatterns,
+    *password.urlpatterns,
     *overview.urlpatterns,
+    *users.urlpatterns,
     *facts.urlpatterns,
     *curation.urlpatterns,
     *activity.urlpatterns,

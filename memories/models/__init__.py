@@ -1,4 +1,4 @@
-from memories.models import activity, conversations, journal, metrics
+from memories.models import accounts, activity, conversations, journal, metrics
 from memories.models.jobs import Job
 from memories.models.memory import Features, Kind, Memory, Status, Tombstone
 from memories.models.spaces import ApiKey, Membership, Owner, Space
@@ -18,6 +18,7 @@ __all__ = [
     "Status",
     "Tombstone",
     "Verdict",
+    "accounts",
     "activity",
     "conversations",
     "journal",

@@ -27,7 +27,7 @@ LISTS = [section.name for section in SECTIONS]
 DETAILS = ["fact", "neighbours", "trace", "run", "effects", "conversation", "conversation_context"]
 CHANGES_BY_ID = [*("edit", "undo", "settle", "apply-run", "withdraw", "revoke-key", "delete_conversation")]
 CHANGES = [
-    *("samples", "act", "add", "start-run", "save-settings", "create-key", "import"),
+    *("samples", "act", "add", "start-run", "save-settings", "create-key", "import", "erase"),
     *CHANGES_BY_ID,
 ]
 

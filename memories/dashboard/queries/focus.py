@@ -62,6 +62,13 @@ class Focus:
         owners = self.access.visible(Owner.objects.filter(user_id__icontains=containing), "user_id")
         return owners.order_by("-active_count", "user_id")
 
+    def typed_user(self, typed: str) -> str | None:
+        """A space at either end is a slip, unless a program has stored a user under exactly that id."""
+        trimmed = typed.strip()
+        if trimmed in ("", typed):
+            return typed or None  # a blank is left to be refused, since no user at all means every user
+        return typed if self.access.find_owner(ForUser.parse(user_id=typed).user_id) else trimmed
+
     def subject(self) -> str | None:
         """For pages that need one user: the user in focus, or else the one with the most facts."""
         return self.user_id or self.users().values_list("user_id", flat=True).first()

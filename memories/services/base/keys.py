@@ -6,6 +6,8 @@ import time
 from typing import Annotated
 
 from django.db import DEFAULT_DB_ALIAS
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from pydantic import Field
 
@@ -17,6 +19,7 @@ from memories.services.base.access import Access
 from memories.services.base.inputs import ForUser, Name
 
 PREFIX_LENGTH = 12
+ERASED_USER = "(erased)"
 
 
 class KeyRequest(ForUser):
@@ -52,6 +55,17 @@ def revoke_key(access: Access, prefix: str) -> None:
         revoked_at=timezone.now()
     ):
         raise NotFound("No such key, or it is already revoked.")
+
+
+def keys_bound_to(space: Space, user_id: str) -> QuerySet[ApiKey]:
+    return ApiKey.objects.filter(space=space, user_id=user_id)
+
+
+def revoke_keys_of_erased(space: Space, user_id: str) -> None:
+    """The name goes too, since a key is often named after its user. Its prefix still identifies it."""
+    keys_bound_to(space, user_id).update(
+        revoked_at=Coalesce("revoked_at", Value(timezone.now())), user_id=ERASED_USER, name=ERASED_USER
+    )
 
 
 def authenticate(token: str) -> Access:

@@ -13,6 +13,7 @@ from memories.judges.base import Assessment, Judge, Ranking
 # For each service, in each process. A server needs more threads than all of these together.
 WAITING_AT_ONCE = 48
 PROXIED_AT_ONCE = 256
+SIGN_ONS_AT_ONCE = 8
 
 
 def release_connection() -> None:
@@ -43,7 +44,8 @@ class CallLimit:
 FOR_JUDGE = CallLimit("the judge", JudgeUnavailable)
 FOR_LLM = CallLimit("the LLM", LLMUnavailable)
 FOR_PROXY = CallLimit("the chat model", LLMUnavailable, PROXIED_AT_ONCE)
-LIMITS = (FOR_JUDGE, FOR_LLM, FOR_PROXY)
+FOR_SIGN_ON = CallLimit("the provider of single sign-on", Unavailable, SIGN_ONS_AT_ONCE)
+LIMITS = (FOR_JUDGE, FOR_LLM, FOR_PROXY, FOR_SIGN_ON)
 
 
 class RemoteJudge:

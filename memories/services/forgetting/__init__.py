@@ -13,6 +13,7 @@ from memories.models.chunks import in_chunks
 from memories.models.memory import LINKS
 from memories.services.base.access import Access
 from memories.services.base.inputs import ForUser
+from memories.services.base.keys import revoke_keys_of_erased
 from memories.services.base.shared_cache import JudgeAnswers
 from memories.services.base.telemetry import traces
 from memories.services.conversations.messages import window
@@ -58,7 +59,7 @@ def forget_all(access: Access, memory_ids: Iterable[UUID | str]) -> int:
 
 
 def erase(access: Access, user_id: str | None = None) -> Erased:
-    """Remove everything held about one user."""
+    """Remove everything held about one user, and revoke the keys that are bound to them."""
     user_id = access.writer(ForUser.parse(user_id=user_id).user_id)
     with transaction.atomic():
         owner = lock_owner(access.space, user_id)
@@ -68,6 +69,7 @@ def erase(access: Access, user_id: str | None = None) -> Erased:
             corrections_changed(access.space)
         traces.purge([owner])
         owner.delete()
+        revoke_keys_of_erased(access.space, user_id)
     transaction.on_commit(partial(window.discard, conversations))
     transaction.on_commit(JudgeAnswers.retire)
     transaction.on_commit(leave_no_copy)

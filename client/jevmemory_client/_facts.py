@@ -15,6 +15,7 @@ from .results import (
     Erased,
     History,
     Identity,
+    Link,
     Memory,
     Page,
     Profile,
@@ -241,6 +242,11 @@ class FactCalls(Calls):
     def users(self, *, page_size: int = LARGEST_PAGE, cursor: str | None = None) -> Call[Page[User]]:
         """The users that the key can see, with their counts."""
         return Call("GET", "/users", page_of(User), given(limit=page_size, cursor=cursor))
+
+    @single
+    def create_link(self, *, user_id: str | None = None) -> Call[Link]:
+        """A short-lived link to the page where that person sees and changes their own memory."""
+        return Call("POST", "/links", into(Link), body=self._for_user(user_id))
 
     @single
     def stats(self) -> Call[dict[str, Any]]:

@@ -34,6 +34,12 @@ class User:
 
 
 @dataclass(slots=True)
+class Link:
+    url: str
+    expires_at: datetime
+
+
+@dataclass(slots=True)
 class Usage:
     input_tokens: int
     output_tokens: int

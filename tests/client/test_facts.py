@@ -104,6 +104,15 @@ def test_users_are_kept_apart(memory):
     assert texts(memory.list(user_id=None)) == ["I play the cello."]
 
 
+def test_a_link_is_made_for_the_user_that_is_named(memory, server, keys):
+    memory.remember("I play the oboe.", force=True, user_id="noor")
+    as_noor = memory.using(api_key=keys(user="noor"))
+    link = as_noor.create_link(user_id="noor")
+    assert link.url.startswith(server.url) and link.expires_at > datetime.now(UTC)
+    with pytest.raises(Forbidden):
+        as_noor.create_link()
+
+
 def test_an_empty_user_never_falls_back_to_the_default(memory):
     with pytest.raises(InvalidInput):
         memory.remember("I play the cello.", user_id="")

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -8,27 +7,52 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
+from memories.admin.confirming import ask_first
+from memories.admin.filters import ScopeFilter, UserFilter
 from memories.admin.scoping import ScopedAdmin, SpaceFilter
+from memories.models.chunks import in_chunks
 from memories.models.conversations import Conversation, Message
 from memories.services.conversations.history.reading import matching
 from memories.services.conversations.history.removal import delete_conversations
 from memories.services.conversations.messages.content import readable
 from memories.services.conversations.suppression.retired import current_summary
+from memories.services.curation.activity import note
+from memories.services.curation.choice import Choice, counted
+from memories.services.curation.settings import FACTS_STAY
 
 Chosen = QuerySet[Conversation]
 
 
 @admin.register(Conversation)
 class ConversationAdmin(ScopedAdmin):
-    list_display = ["public_id", "title", "owner", "message_count", "total_tokens", "archived", "updated_at"]
-    list_filter = [SpaceFilter, "archived", "updated_at"]
-    list_select_related = ["owner"]
+    list_display = [
+        "public_id",
+        "title",
+        "space",
+        "owner",
+        "message_count",
+        "total_tokens",
+        "archived",
+        "updated_at",
+    ]
+    list_filter = [SpaceFilter, UserFilter, ScopeFilter, "archived", "updated_at"]
+    list_select_related = ["space", "owner"]
     search_fields = ["title"]
     search_help_text = "Part of an id, a session id, a title or a user."
     ordering = ["-updated_at", "-id"]
     actions = ["delete"]
     fields = [
-        *("public_id", "space", "owner", "session_id", "title", "metadata", "archived", "transcript"),
+        *(
+            "public_id",
+            "space",
+            "owner",
+            "session_id",
+            "scope",
+            "title",
+            "metadata",
+            "archived",
+            "transcript",
+        ),
         *("total_tokens", "token_threshold", "summary_now", "last_summarised_id", "summary_writer"),
         *("created_at", "updated_at"),
     ]
@@ -50,12 +74,20 @@ class ConversationAdmin(ScopedAdmin):
 
     @admin.action(description="Delete", permissions=["operate"])
     def delete(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
-        def run() -> None:
-            count = sum(delete_conversations(access, own) for access, own in self.by_space(request, chosen))
-            self.message_user(request, f"Conversations deleted: {count:,}.")
+        def run(choice: Choice) -> None:
+            for access in self.by_space(request, choice.spaces):
+                chunks = in_chunks(choice.spaces[access.space.name])
+                count = sum(
+                    delete_conversations(access, Conversation.objects.filter(id__in=ids)) for ids in chunks
+                )
+                message = f"Deleted {counted(count, 'conversation')}."
+                note(access, message, choice.users_in(access.space.name))
+                self.message_user(request, f"{access.space}: {message}")
 
-        warning = "Their messages and summaries go for good. Facts captured from them stay."
-        return self.ask_first(request, chosen, "Delete conversations", forms.Form, run, warning)
+        details = {"effects": [FACTS_STAY]}
+        return ask_first(
+            self, request, chosen, title="Delete conversations", run=run, details=lambda _: details
+        )
 
 
 @admin.register(Message)

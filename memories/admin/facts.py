@@ -1,3 +1,5 @@
+import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,12 +9,23 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import Truncator
 
+from memories.admin import filters
+from memories.admin.confirming import ask_first
 from memories.admin.scoping import ScopedAdmin, SpaceFilter
 from memories.errors import Conflict
-from memories.models import Memory, Verdict
+from memories.models import Kind, Memory, Verdict
 from memories.services.curation.bulk import BulkAction, apply_action, names_from
+from memories.services.curation.choice import Choice, choose, effects_of, examples_of
 
 Chosen = QuerySet[Memory]
+
+NEW_VERSION = "Each fact gets a new version. Leave this empty to remove it."
+SEARCH_TERM = re.compile(r'(?P<name>\w+):(?:"(?P<quoted>[^"]+)"|(?P<plain>\S+))|\S+')
+LOOKUPS = {
+    "user": "owner__user_id",
+    "tag": "tags__iincludes",
+    **{name: name for name in ("key", "scope", "speaker", "kind")},
+}
 
 
 class TagsForm(forms.Form):
@@ -30,14 +43,39 @@ class ExpiryForm(forms.Form):
     )
 
 
-class ReviewFilter(admin.SimpleListFilter):
-    title = parameter_name = "review"
+class KindForm(forms.Form):
+    kind = forms.ChoiceField(choices=Kind.choices)
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("flagged", "Flagged")]
 
-    def queryset(self, request: HttpRequest, queryset: Chosen) -> Chosen:
-        return queryset.filter(review__gt="") if self.value() else queryset
+class ScopeForm(forms.Form):
+    scope = forms.CharField(required=False, empty_value=None, help_text=NEW_VERSION)
+
+
+class SpeakerForm(forms.Form):
+    speaker = forms.CharField(required=False, empty_value=None, help_text=NEW_VERSION)
+
+
+class LeadInForm(forms.Form):
+    lead_in = forms.CharField(label="Lead-in", required=False, empty_value=None, help_text=NEW_VERSION)
+
+
+def _action(do: str, title: str, form_class: type[forms.Form] | None = None) -> Callable[..., Any]:
+    """It asks first if it has a form, or if it reaches past the rows on the page."""
+
+    @admin.action(description=f"{title}…" if form_class else title, permissions=["operate"])
+    def act(self: "MemoryAdmin", request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
+        run = partial(self.apply, request, do)
+        if not form_class and request.POST.get("select_across", "0") == "0":
+            return run(choose(chosen))
+
+        def details(choice: Choice) -> dict[str, Any]:
+            return {"examples": examples_of(choice), "effects": effects_of(do, choice)}
+
+        return ask_first(
+            self, request, chosen, title=title, run=run, details=details, form_class=form_class or forms.Form
+        )
+
+    return act
 
 
 class VerdictInline(admin.TabularInline):
@@ -58,37 +96,49 @@ class VerdictInline(admin.TabularInline):
 
 @admin.register(Memory)
 class MemoryAdmin(ScopedAdmin):
-    list_display = ["fact", "owner", "status", "pinned", "tag_list", "durable", "stale", "created_at"]
-    list_filter = [SpaceFilter, "status", "pinned", ReviewFilter, "created_at"]
+    list_display = [
+        *("fact", "space", "owner", "status", "pinned", "kind", "scope", "speaker", "tag_list"),
+        *("durable", "stale", "created_at"),
+    ]
+    list_filter = [
+        *(SpaceFilter, filters.UserFilter, filters.TagFilter, filters.ScopeFilter, filters.SpeakerFilter),
+        *("status", "pinned", "kind", filters.LeadInFilter, filters.ExpiryFilter, filters.ReviewFilter),
+        "created_at",
+    ]
     list_select_related = ()
     search_fields = ["text"]
-    search_help_text = "Words in the text, or user:NAME, tag:NAME and key:NAME."
+    search_help_text = (
+        'Words in the text, or user:, tag:, key:, scope:, speaker: and kind:, as in user:"Ada Byron".'
+    )
     ordering = ["space_id", "status", "created_at", "id"]  # an index's order, so a page sorts nothing
-    actions = ["pin", "unpin", "tag", "set_expiry", "evict", "restore", "store", "forget"]
+    actions = [
+        *("pin", "unpin", "tag", "set_expiry", "set_kind", "set_scope", "set_speaker", "set_lead_in"),
+        *("evict", "restore", "store", "forget"),
+    ]
     inlines = [VerdictInline]
     fields = [
         *("text", "space", "owner", "status", "pinned", "key", "tags", "metadata", "source", "durability"),
         *("lead_in", "speaker", "kind", "scope"),
         *("eviction_score", "review", "superseded_by"),
-        *("occurred_at", "expires_at", "created_at", "updated_at"),
+        *("occurred_at", "expires_at", "true_until", "forget_at", "created_at", "updated_at"),
     ]
 
     def get_queryset(self, request: HttpRequest) -> Chosen:
-        return super().get_queryset(request).prefetch_related("owner")
+        return super().get_queryset(request).prefetch_related("space", "owner")
 
     def get_search_results(
         self, request: HttpRequest, queryset: Any, search_term: str
     ) -> tuple[Chosen, bool]:
-        lookups = {"user": "owner__user_id", "tag": "tags__includes", "key": "key"}
-        for term in search_term.split():
-            name, _, value = term.partition(":")
-            is_filter = name in lookups and value
-            queryset = queryset.filter(**{lookups[name]: value}) if is_filter else queryset.containing(term)
+        for term in SEARCH_TERM.finditer(search_term):
+            if lookup := LOOKUPS.get(term["name"]):
+                queryset = queryset.filter(**{lookup: term["quoted"] or term["plain"]})
+            else:
+                queryset = queryset.containing(term[0].replace('"', " "))
         return queryset, False
 
     @admin.display(description="text")
     def fact(self, memory: Memory) -> str:
-        return Truncator(memory.text).chars(120)
+        return Truncator(memory.full_text).chars(120)
 
     @admin.display(description="tags")
     def tag_list(self, memory: Memory) -> str:
@@ -102,47 +152,24 @@ class MemoryAdmin(ScopedAdmin):
     def stale(self, memory: Memory) -> str | None:
         return _two_decimals(memory.eviction_score)
 
-    @admin.action(description="Pin", permissions=["operate"])
-    def pin(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "pin")
+    pin = _action("pin", "Pin")
+    unpin = _action("unpin", "Unpin")
+    evict = _action("evict", "Evict")
+    restore = _action("restore", "Restore evicted facts")
+    store = _action("store", "Store rejected facts anyway")
+    tag = _action("tag", "Add tags", TagsForm)
+    set_expiry = _action("expire", "Set expiry", ExpiryForm)
+    set_kind = _action("kind", "Set kind", KindForm)
+    set_scope = _action("scope", "Set scope", ScopeForm)
+    set_speaker = _action("speaker", "Set speaker", SpeakerForm)
+    set_lead_in = _action("lead_in", "Set lead-in", LeadInForm)
+    forget = _action("forget", "Forget", forms.Form)
 
-    @admin.action(description="Unpin", permissions=["operate"])
-    def unpin(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "unpin")
-
-    @admin.action(description="Evict", permissions=["operate"])
-    def evict(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "evict")
-
-    @admin.action(description="Restore evicted facts", permissions=["operate"])
-    def restore(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "restore")
-
-    @admin.action(description="Store rejected facts anyway", permissions=["operate"])
-    def store(self, request: HttpRequest, chosen: Chosen) -> None:
-        self._apply(request, chosen, "store")
-
-    @admin.action(description="Add tags…", permissions=["operate"])
-    def tag(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
-        run = partial(self._apply, request, chosen, "tag")
-        return self.ask_first(request, chosen, "Add tags", TagsForm, run)
-
-    @admin.action(description="Set expiry…", permissions=["operate"])
-    def set_expiry(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
-        run = partial(self._apply, request, chosen, "expire")
-        return self.ask_first(request, chosen, "Set expiry", ExpiryForm, run)
-
-    @admin.action(description="Forget…", permissions=["operate"])
-    def forget(self, request: HttpRequest, chosen: Chosen) -> HttpResponse | None:
-        run = partial(self._apply, request, chosen, "forget")
-        warning = "Forgetting removes these facts and their earlier edits for good. It cannot be undone."
-        return self.ask_first(request, chosen, "Forget", forms.Form, run, warning)
-
-    def _apply(self, request: HttpRequest, chosen: Chosen, do: str, **answers: Any) -> None:
+    def apply(self, request: HttpRequest, do: str, choice: Choice, **answers: Any) -> None:
         action = BulkAction.parse(do=do, **answers)
-        for access, own in self.by_space(request, chosen):
+        for access in self.by_space(request, choice.spaces):
             try:
-                outcome = apply_action(access, action, own.values_list("id", flat=True))
+                outcome = apply_action(access, action, choice.spaces[access.space.name])
             except Conflict as refusal:
                 self.message_user(request, f"{access.space}: {refusal}", messages.WARNING)
             else:

@@ -1,14 +1,11 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
+from django.http import HttpRequest
 
-from memories.errors import JevMemoryError
 from memories.models import Membership, Space
 from memories.services.base.access import Access, spaces_of
 
@@ -95,44 +92,13 @@ class ScopedAdmin(admin.ModelAdmin):
         # Saving every field would undo what changed since the row was read, such as a key's revocation.
         obj.save(update_fields=form.changed_data if change else None)
 
-    def by_space(self, request: HttpRequest, rows: QuerySet[Any]) -> Iterator[tuple[Access, QuerySet[Any]]]:
-        """The chosen rows of each space that this person may change, with their access to it."""
+    def by_space(self, request: HttpRequest, names: Container[str]) -> Iterator[Access]:
+        """This person's access to each of these spaces that they may change."""
         for space in visible_spaces(request):
-            own = rows.filter(**{self.space_field: space.pk})
-            if not own.exists():
+            if space.name not in names:
                 continue
             access = Access.for_person(request.user, space)
             if access.read_only:
                 self.message_user(request, f"You may only view the space {space}.", messages.WARNING)
             else:
-                yield access, own
-
-    def ask_first(
-        self,
-        request: HttpRequest,
-        rows: QuerySet[Any],
-        title: str,
-        form_class: type[forms.Form],
-        run: Callable[..., None],
-        warning: str = "",
-    ) -> HttpResponse | None:
-        """Show a form between an action and its effect, then call `run` with the answers."""
-        form = form_class(request.POST if "confirmed" in request.POST else None)
-        if form.is_valid():
-            try:
-                run(**form.cleaned_data)
-            except JevMemoryError as error:
-                form.add_error(None, str(error))
-            else:
-                return None
-        carried = ("action", "select_across", ACTION_CHECKBOX_NAME)
-        context = {
-            **self.admin_site.each_context(request),
-            "opts": self.opts,
-            "title": title,
-            "form": form,
-            "warning": warning,
-            "count": rows.count(),
-            "carried": [(name, value) for name in carried for value in request.POST.getlist(name)],
-        }
-        return TemplateResponse(request, "admin/memories/ask_first.html", context)
+                yield access

@@ -4,21 +4,23 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
-from django.views.decorators.http import require_POST
 from pydantic import Field
 
 from memories.dashboard.queries import transcript
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.queries.paging import Page, Paged, page_of
-from memories.dashboard.shell import action, done, focused, link, page, parsed, show
+from memories.dashboard.shell import action, done, given, link, page, parsed, read_only_post, show, undo_link
+from memories.errors import Conflict
 from memories.models.conversations import Conversation
-from memories.services.base.inputs import Input, Phrase
+from memories.services.base.inputs import Count, Input, Phrase
 from memories.services.conversations import summaries
 from memories.services.conversations.context import SUMMARY_HEADING, build_context
 from memories.services.conversations.history.reading import conversation_snapshot, matching
 from memories.services.conversations.history.removal import delete_conversation
 from memories.services.conversations.inputs import ContextRequest
 from memories.services.conversations.messages.content import readable
+from memories.services.curation import actions
+from memories.services.curation.activity import note
 
 PREVIEW_BUDGET = 2_000
 
@@ -29,6 +31,10 @@ class Search(Paged):
 
 class Stretch(Input):
     page: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+
+
+class Place(Input):
+    position: Count
 
 
 @page
@@ -59,15 +65,34 @@ def conversation(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
 
 
 @page
+def message(request: HttpRequest, focus: Focus, pk: UUID, position: int) -> HttpResponse:
+    row, number = transcript.find_by_pk(focus.access, pk), transcript.page_holding(position)
+    entry = transcript.whole_entry(row, position)
+    return show(request, focus, "conversations/message.html", row=row, entry=entry, page_number=number)
+
+
+@action
+def keep(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
+    row, form = transcript.find_by_pk(focus.access, pk), request.POST
+    said = transcript.whole_entry(row, parsed(Place, form).position).message
+    result, activity_id = actions.keep(
+        focus.access, said, form.get("words", ""), **given(form, ["lead_in", "kind"])
+    )
+    if result.outcome not in ("stored", "duplicate"):
+        raise Conflict(result.reason)
+    return done(
+        request, "Kept as a fact." if result.stored else result.reason, undo=undo_link(focus, activity_id)
+    )
+
+
+@page
 def context(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
     row = transcript.find_by_pk(focus.access, pk)
     return show(request, focus, "conversations/context.html", row=row, budget=PREVIEW_BUDGET)
 
 
-@require_POST
-@focused
+@read_only_post
 def layers(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
-    """A POST, so that the turn stays out of addresses and logs. It changes nothing."""
     row = transcript.find_by_pk(focus.access, pk)
     asked = parsed(ContextRequest, request.POST).model_copy(update={"user_id": row.owner.user_id})
     built = build_context(focus.access, row.public_id, asked)
@@ -91,9 +116,9 @@ def layers(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
         built=built,
         segments=zip(shares, accumulate(widths, initial=0.0), widths, strict=False),
         turns=[
-            (m["role"], readable(m["content"], m.get("tool_calls")))
+            (m["role"], readable(m.get("content"), m.get("tool_calls")))
             for m in built.messages
-            if m.get("content") not in blocks
+            if not m.get("content") or m["content"] not in blocks
         ],
         turn_tokens=shares["turns"],
     )
@@ -103,12 +128,15 @@ def layers(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
 def delete(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
     row = transcript.find_by_pk(focus.access, pk)
     delete_conversation(focus.access, row.public_id, row.owner.user_id)
+    note(focus.access, "Deleted 1 conversation.", [row.owner.user_id])
     return done(request, "Deleted the conversation.", to=link(focus, "conversations"))
 
 
 urlpatterns = [
     path("conversations/", conversations, name="conversations"),
     path("conversations/<uuid:pk>/", conversation, name="conversation"),
+    path("conversations/<uuid:pk>/messages/<int:position>/", message, name="message"),
+    path("conversations/<uuid:pk>/keep/", keep, name="keep"),
     path("conversations/<uuid:pk>/context/", context, name="conversation_context"),
     path("conversations/<uuid:pk>/layers/", layers, name="conversation_layers"),
     path("conversations/<uuid:pk>/delete/", delete, name="delete_conversation"),

@@ -15,7 +15,7 @@ from memories.errors import Conflict, InvalidInput
 from memories.services.base.inputs import Count, Input, Moment
 from memories.services.curation import actions
 from memories.services.curation.bulk import BulkAction, apply_action, names_from
-from memories.services.curation.choice import Choice, choose, counted, effects_of_forgetting, examples_of
+from memories.services.curation.choice import Choice, choose, counted, effects_of, examples_of
 
 
 class Ticked(Input):
@@ -45,7 +45,7 @@ def act(request: HttpRequest, focus: Focus) -> HttpResponse:
             focus,
             current,
             question=f"Forget {counted(len(current.ids), 'fact')}? {_left_out(ticked, current)}",
-            effects=effects_of_forgetting(current),
+            effects=effects_of(wanted.do, current),
             examples=examples_of(current),
             asked_at=now.isoformat(),
         )

@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import path
 
 from memories.dashboard import snippets
-from memories.dashboard.queries import history
 from memories.dashboard.queries.focus import Focus
 from memories.dashboard.queries.preview import SLIDER_TOKENS, Preview, SavedScores, preview
+from memories.dashboard.queries.traces import WHY_SELECTED, find_trace, without_zeros
 from memories.dashboard.shell import given, page, parsed, read_only_post, show
 from memories.errors import InvalidInput
 from memories.services.base.inputs import Input, PositiveCount, SelectRequest
@@ -23,12 +23,6 @@ LEFT_OUT = {
     "share": "Did not fit the share for rules and safety facts",
     "limit": "Past the limit",
 }
-SELECTED = {
-    "relevant": "Relevant to the turn",
-    "rule": "A rule for every reply",
-    "may_apply": "A rule or safety fact that could apply",
-    "past": "No longer true, but the turn asks about the past",
-}
 
 
 class Replay(Input):
@@ -40,7 +34,8 @@ class Line(NamedTuple):
     shown: str
     score: float
     tokens: int
-    parts: dict[str, float]
+    signals: dict[str, float]
+    reason: str
     why: str
     why_not: str
 
@@ -55,7 +50,7 @@ class Segment(NamedTuple):
 @page
 def form(request: HttpRequest, focus: Focus) -> HttpResponse:
     trace_id = parsed(Replay, request.GET).trace
-    trace = history.find_trace(focus.access, trace_id) if trace_id else None
+    trace = find_trace(focus.access, trace_id) if trace_id else None
     options = dict(trace.options) if trace else {"token_budget": USUAL_BUDGET}
     if trace and trace.also_from:
         options["also_from"] = trace.also_from
@@ -64,6 +59,7 @@ def form(request: HttpRequest, focus: Focus) -> HttpResponse:
         focus,
         "preview.html",
         trace=trace,
+        as_text=trace and trace.is_text and not isinstance(snippets.state_from(trace.state), str),
         user_id=trace.owner.user_id if trace else focus.subject(),
         budget=options.pop("token_budget", None),
         options=orjson.dumps(options).decode() if options else "",
@@ -99,13 +95,14 @@ def fit(request: HttpRequest, focus: Focus) -> HttpResponse:
 
 def _request_from(form: QueryDict) -> SelectRequest:
     fields = _object_from(form, "options") | given(form, ["user_id", "token_budget"])
-    return SelectRequest.parse(**fields | {"state": snippets.state_from(form.get("state", ""))})
+    read = snippets.typed if "as_text" in form else snippets.state_from
+    return SelectRequest.parse(**fields | {"state": read(form.get("state", ""))})
 
 
 def _object_from(form: QueryDict, name: str) -> dict[str, Any]:
     value = snippets.state_from(form.get(name, "").strip() or "{}")
     if not isinstance(value, dict):
-        raise InvalidInput(f"{name}: must be a JSON object of known fields.")
+        raise InvalidInput(f"The {name.replace('_', ' ')} must be a JSON object.")
     return value
 
 
@@ -117,12 +114,10 @@ def _lines(result: Preview) -> tuple[list[Line], list[Line]]:
 
     def line(id_: str, why_not: str = "") -> Line:
         contender = contenders[id_]
-        parts = contender.parts._asdict() if contender.parts else {}
-        counting = {name: value for name, value in parts.items() if value >= 0.005}
-        why = SELECTED.get(selection.reasons.get(id_, ""), "")
-        return Line(
-            contender.fact, contender.line(), contender.score, selection.tokens[id_], counting, why, why_not
-        )
+        signals = without_zeros(contender.parts._asdict() if contender.parts else {})
+        reason = selection.reasons.get(id_, "")
+        figures = contender.score, selection.tokens[id_], signals
+        return Line(contender.fact, contender.line(), *figures, reason, WHY_SELECTED.get(reason, ""), why_not)
 
     chosen = {fact.id: line(fact.id) for fact in selection.memories}
     rest = [line(id_, LEFT_OUT[reasons.get(id_, "limit")]) for id_ in contenders if id_ not in chosen]

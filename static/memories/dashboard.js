@@ -17,33 +17,57 @@ function onClick(selector, listener) {
 
 // Toasts and failures
 
-function toast({ message, undo, tone = "good", extra }) {
+// An offer to undo stays until it is taken, dismissed or replaced by another, and follows the tab from page to page.
+const UNDO_KEY = "jevmemory-undo";
+const UNDO_MS = 600000;
+
+function toast({ message, undo, tone = "good", extra, at = Date.now() }) {
   const shelf = one("#toasts");
+  const isOffer = Boolean(undo?.startsWith("/"));
   const box = create("div", { className: `toast ${tone}`, role: tone === "bad" ? "alert" : null });
   const close = create("button", { className: "quiet", textContent: "✕", ariaLabel: "Dismiss" });
-  close.onclick = () => box.remove();
-  box.append(create("span", { textContent: message }), undo?.startsWith("/") ? undoButton(undo, box) : (extra ?? ""), close);
-  shelf.replaceChildren(box);
+  close.onclick = isOffer ? withdrawOffer : () => box.remove();
+  box.append(create("span", { textContent: message }), isOffer ? undoButton(undo) : (extra ?? ""), close);
+  all(isOffer ? ".toast" : ".toast:not([data-offer])", shelf).forEach((older) => older.remove());
+  shelf.append(box);
   // Shown again, so that it lies above any open dialog.
   shelf.hidePopover();
   shelf.showPopover();
-  if (tone === "good" && !undo) setTimeout(close.onclick, TOAST_MS);
+  if (isOffer) {
+    box.dataset.offer = undo.split("?")[0];
+    sessionStorage.setItem(UNDO_KEY, JSON.stringify({ message, undo, at }));
+  } else if (tone === "good") setTimeout(close.onclick, TOAST_MS);
+  return box;
 }
 
-function undoButton(url, box) {
+function undoButton(url) {
   const button = create("button", { textContent: "Undo" });
   button.dataset.key = "z";
-  button.onclick = () => {
-    box.remove();
-    htmx.ajax("POST", url, { source: one("#toasts"), swap: "none" });
-  };
+  button.onclick = () => htmx.ajax("POST", url, { source: one("#toasts"), swap: "none" });
   return button;
+}
+
+function withdrawOffer() {
+  one("[data-offer]")?.remove();
+  sessionStorage.removeItem(UNDO_KEY);
 }
 
 const fail = (message, extra) => toast({ message, tone: "bad", extra });
 
 on("toast", ({ detail }) => toast(detail));
-on("DOMContentLoaded", () => all("#toasts template").forEach(({ dataset }) => toast(dataset)));
+on("DOMContentLoaded", () => {
+  const offer = JSON.parse(sessionStorage.getItem(UNDO_KEY));
+  if (!one("#toasts")) return withdrawOffer();
+  if (offer && Date.now() - offer.at < UNDO_MS) toast(offer);
+  all("#toasts template").forEach(({ dataset }) => toast(dataset));
+});
+on("htmx:beforeRequest", ({ detail }) => detail.requestConfig.path.startsWith(one("[data-offer]")?.dataset.offer) && withdrawOffer());
+// The second click of a double-click would act again, or on the row that has moved under the pointer.
+on("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")?.closest("[hx-post], .toast")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
 on("htmx:configRequest", ({ detail: { headers, verb, formData } }) => {
   headers["X-CSRFToken"] = meta("csrf-token");
   // Empty filters would only clutter the address.
@@ -51,7 +75,9 @@ on("htmx:configRequest", ({ detail: { headers, verb, formData } }) => {
 });
 // A failure's message stays until the person tries something else. Polling and refreshing are GETs.
 on("htmx:beforeRequest", ({ detail }) => detail.requestConfig.verb === "post" && one(".toast.bad")?.remove());
-on("htmx:sendError", () => fail("The server could not be reached. Check the connection and try again."));
+on("htmx:sendError", () => fail("The server could not be reached. Check the connection and try again.").classList.add("offline"));
+on("htmx:beforeOnLoad", () => one(".toast.offline")?.remove());
+addEventListener("online", () => one(".toast.offline")?.remove());
 on("htmx:timeout", () => fail("The server took too long to answer. Reload to see what was done."));
 on("htmx:responseError", ({ detail: { xhr } }) => {
   const isNamed = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
@@ -93,6 +119,40 @@ on("htmx:afterSwap", () => {
 });
 
 onClick("[data-open]", ({ dataset }) => one(`#${dataset.open}`).showModal());
+// A dialog starts afresh each time, and so does a form once its fact is stored, but for `data-sticky` fields.
+on("close", ({ target }) => {
+  if (!target.matches("[data-fresh]")) return;
+  one("form", target).reset();
+  one("[role=status]", target)?.replaceChildren();
+}, true);
+on("stored", ({ target: form }) => {
+  const sticky = all("[data-sticky]", form).map((field) => [field, field.value]);
+  form.reset();
+  sticky.forEach(([field, value]) => (field.value = value));
+});
+
+// A `data-kept` form is filled in again after Back or a reload, and its `load` trigger then runs it.
+on("htmx:beforeRequest", ({ detail: { elt } }) => {
+  const form = elt.closest("[data-kept]");
+  const typed = form && all("input:not([type=hidden]), textarea", form).map(({ value, checked }) => ({ value, checked }));
+  if (form) history.replaceState({ typed }, "");
+});
+on("DOMContentLoaded", () => {
+  const fields = all("[data-kept] :is(input:not([type=hidden]), textarea)");
+  fields.forEach((field, at) => Object.assign(field, history.state?.typed?.[at]));
+});
+
+// Pressing the button must not clear the selection that it is about.
+on("mousedown", (event) => event.target.closest("[data-keep]") && event.preventDefault());
+onClick("[data-keep]", (button) => {
+  const [said, selection, { elements }] = [one("[data-said]", button.closest("li")), getSelection(), one("#keep form")];
+  const selected = selection.rangeCount ? selection.getRangeAt(0).toString().trim() : "";
+  const isInside = selected && selection.containsNode(said, true) && said.textContent.includes(selected);
+  elements.position.value = button.dataset.keep;
+  elements.words.value = isInside ? selected : said.textContent;
+  one("#keep").showModal();
+});
+
 onClick("[data-close]", (button) => button.closest("dialog").close());
 
 onClick("[data-copy]", async ({ dataset }) => {
@@ -153,7 +213,12 @@ function moveBy(step) {
 function controlFor(key) {
   const row = document.activeElement.closest("[data-row]");
   const controls = all("[data-key]").filter((control) => control.dataset.key === key && !control.disabled);
-  return controls.find((control) => row?.contains(control)) ?? controls.find((control) => !control.closest("[data-row]"));
+  const inBulk = controls.filter((control) => control.closest(".bulk"));
+  const states = all("#rows [data-row]:has([data-tick]:checked)").map(({ dataset }) => dataset.state);
+  // While rows are ticked, an action is about them, and never about the row that happens to have the focus.
+  if (states.length && inBulk.length) return inBulk.find(({ dataset }) => states.includes(dataset.for)) ?? inBulk[0];
+  const own = controls.find((control) => row?.contains(control) && !(states.length && control.closest(".tools")));
+  return own ?? controls.find((control) => !control.closest("[data-row], .bulk"));
 }
 
 on("keydown", (event) => {

@@ -35,6 +35,10 @@ def undo(client, response):
     return post(client, toast(response)["undo"])
 
 
+def start_run(client, **fields):
+    return post(client, "/compaction/start/", user_id="ilse", **fields)["HX-Redirect"].partition("?")[0]
+
+
 def listed(client, **query):
     return [fact.text for fact in client.get("/facts/", query).context["listing"].page.items]
 

@@ -12,7 +12,7 @@ from memories.models.activity import CompactionRun
 from memories.services.curation import runs
 from memories.services.gates.neighbours import act_on
 from memories.services.store.change import changing
-from tests.dashboard.support import act, doubt, listed, now, post, scored, store, toast, undo
+from tests.dashboard.support import act, doubt, listed, now, post, scored, start_run, store, toast, undo
 from tests.support.background import run_due_jobs
 from tests.support.storage import stored_anywhere
 
@@ -74,10 +74,6 @@ def test_settling_a_borderline_rejection(access, operator, name, status, correct
     assert (now(fact).status, Correction.objects.count(), waiting(operator)) == (status, corrections, 0)
     undo(operator, settled)
     assert (now(fact).status, Correction.objects.count(), waiting(operator)) == ("rejected", 0, 1)
-
-
-def start_run(client, **fields):
-    return post(client, "/compaction/start/", user_id="ilse", **fields)["HX-Redirect"].partition("?")[0]
 
 
 def expired(access, text):

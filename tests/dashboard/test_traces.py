@@ -151,3 +151,61 @@ def test_the_preview_says_why_and_quotes_its_command(access, operator):
     command = shlex.split(html.unescape(re.search(r'<pre id="curl">(.*?)</pre>', response.text, re.S)[1]))
     assert command[1] == "http://testserver/api/v1/select"
     assert state in command[-1]
+
+
+def test_a_long_last_message_leaves_its_end(access):
+    store(access, FOOD[0])
+    trace = traced(access, [{"role": "user", "content": f"{'Hello there. ' * 2000}{TURN}"}])
+    assert trace.is_cut and trace.state.endswith(TURN)
+    traced(access, {"log": "Hello there. " * 2000, "password": "a1B2c3D4e5"})
+    assert not stored_anywhere("c3D4e5")
+
+
+def test_text_that_reads_as_json_is_replayed_as_text(access, operator):
+    store(access, FOOD[0])
+    state = '[{"role": "user", "content": "Dinner?"}]'
+    assert operator.get(f"/preview/?trace={traced(access, state).pk}").context["as_text"]
+    assert '"state":"[{' in preview(operator, state=state, as_text="on")["curl"]
+    assert '"state":[{' in preview(operator, state=state)["curl"]
+
+
+def test_a_trace_and_the_preview_say_why_as_select_does(access, operator):
+    pin, rule = store(access, "I have a cat.", pin=True), store(access, "Use metric units.", kind="rule")
+    for text in FOOD:
+        store(access, f"{text} " * 6)
+    selection = services.select(access, TURN, user_id="ilse", token_budget=60, min_score=0)
+    _, _, shown = preview(operator, token_budget=60, options='{"min_score": 0}')["tables"][0]
+    page = operator.get(f"/traces/{traced(access, TURN, token_budget=60, min_score=0).pk}/")
+    assert {line.fact.id: line.reason for line in shown} == selection.reasons
+    assert {str(line.memory.id): line.reason for line in page.context["returned"]} == selection.reasons
+    assert selection.reasons[pin.id] == "pinned" and rule.id in selection.reasons
+    assert "Pinned, so always selected" in page.text
+    dropped = page.context["dropped"]
+    assert [str(line.memory.id) for line in dropped] == [
+        each.memory.id for each in selection.dropped_for_budget
+    ]
+    assert dropped[0].signals["meaning"] > 0
+
+
+def test_traces_are_searched_by_words_and_time(access, operator):
+    store(access, FOOD[0])
+    lunch, dinner = traced(access, "Plan my lunch"), traced(access, "Plan my dinner")
+    Trace.objects.filter(pk=lunch.pk).update(created_at=timezone.now() - timedelta(days=2))
+    yesterday = f"{timezone.now() - timedelta(days=1):%Y-%m-%dT%H:%M}"
+
+    def found(**query):
+        return operator.get("/traces/", query).context["page"].items
+
+    assert found(q="LUNCH plan") == found(until=yesterday) == [lunch]
+    assert found(q="plan", since=yesterday) == [dinner]
+
+
+def test_the_slider_asks_jev_again_after_a_pin_changes(access, operator, configure):
+    store(access, FOOD[0])
+    pin = store(access, "Our cluster runs Kubernetes 1.30.", pin=True)
+    with JevServer() as jev:
+        configure(**jev.environ)
+        saved_scores = preview(operator, token_budget=200)["saved_scores"]
+        services.set_pinned(access, pin.id, False)
+        shown = preview(operator, token_budget=100, saved_scores=saved_scores, refit="yes")["selection"]
+        assert shown.scores == services.select(access, TURN, user_id="ilse", token_budget=100).scores

@@ -13,7 +13,7 @@ from memories.models.journal import Activity, Effect
 from memories.services.base.telemetry import traces
 from memories.services.curation import undo as undoing
 from memories.services.store import batches
-from tests.dashboard.support import act, doubt, listed, now, post, scored, store, toast, undo
+from tests.dashboard.support import act, doubt, listed, now, post, scored, start_run, store, toast, undo
 from tests.support.background import run_due_jobs
 from tests.support.storage import stored_anywhere
 
@@ -69,7 +69,7 @@ def any_action(client, chance):
         case "review" if "case" in (shown := client.get("/review/").context):
             post(client, shown["settle"], answer=chance.choice(shown["answers"]).name)
         case "compact":
-            url = post(client, "/compaction/start/", user_id="ilse")["HX-Redirect"].partition("?")[0]
+            url = start_run(client)
             rows = client.get(url).context["rows"]
             post(client, f"{url}apply/", ids=[row.memory.id for row in rows if chance.random() < 0.6])
         case _ if correction := Correction.objects.order_by("pk").first():

@@ -9,6 +9,7 @@ from memories import limits
 from memories.errors import Conflict, InvalidInput, LimitExceeded
 from memories.models import Memory, Status
 from memories.models.chunks import in_chunks
+from memories.models.identity import Group
 from memories.quotations import with_lead_in
 from memories.search import extract
 from memories.services.base.access import Access
@@ -64,12 +65,17 @@ def apply_action(access: Access, action: BulkAction, memory_ids: Collection[UUID
         return _forget(access, memory_ids)
     verb = VERBS[action.do]
     access = recorded(access, f"{verb} some facts.")
+    displaced: set[UUID] = set()
     if action.do in ("restore", "store"):
-        message = _bring_back(
-            access, memory_ids, Status.EVICTED if action.do == "restore" else Status.REJECTED
-        )
+        status = Status.EVICTED if action.do == "restore" else Status.REJECTED
+        message = _bring_back(access, memory_ids, status, displaced)
+    elif action.do in ("scope", "speaker", "lead_in"):
+        step = _revising(access, memory_ids, {action.do: getattr(action, action.do) or ""}, displaced)
+        message = summary(verb, apply_to_all(access, memory_ids, step))
     else:
-        message = summary(verb, apply_to_all(access, memory_ids, _step(access, action, memory_ids)))
+        message = summary(verb, apply_to_all(access, memory_ids, _step(action)))
+    if displaced:
+        message += f" Evicted {counted(len(displaced), 'fact')} that held the same key."
     return Outcome(message, describe(access, message))
 
 
@@ -88,9 +94,7 @@ def names_from(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _step(access: Access, action: BulkAction, memory_ids: Collection[UUID]) -> Step:
-    if action.do in ("scope", "speaker", "lead_in"):
-        return _revising(access, memory_ids, {action.do: getattr(action, action.do) or ""})
+def _step(action: BulkAction) -> Step:
     if action.do == "kind":
         if action.kind is None:
             raise InvalidInput("Choose a kind.")
@@ -106,7 +110,9 @@ def _step(access: Access, action: BulkAction, memory_ids: Collection[UUID]) -> S
     return steps[action.do]
 
 
-def _revising(access: Access, memory_ids: Collection[UUID], altered: dict[str, str]) -> Step:
+def _revising(
+    access: Access, memory_ids: Collection[UUID], altered: dict[str, str], displaced: set[UUID]
+) -> Step:
     """These fields are part of what a fact is, so each fact gets a new version."""
     if len(memory_ids) > limits.BATCH_ITEMS:
         raise LimitExceeded(f"At most {limits.BATCH_ITEMS:,} facts can get a new version at once.")
@@ -116,15 +122,18 @@ def _revising(access: Access, memory_ids: Collection[UUID], altered: dict[str, s
     }
 
     def revise(change: Change, memory: Memory) -> None:
+        group = Group(altered.get("scope", memory.scope), altered.get("speaker", memory.speaker))
+        holder = change.key_holder(memory.owner, memory.key, group)
         editing.replace(change, memory, memory.text, features[memory.id], **altered)
+        if holder is not None and holder is not memory and not holder.is_active:
+            displaced.add(holder.id)
 
     return revise
 
 
-def _bring_back(access: Access, memory_ids: Collection[UUID], status: Status) -> str:
+def _bring_back(access: Access, memory_ids: Collection[UUID], status: Status, displaced: set[UUID]) -> str:
     """Only facts with this status: restoring a mix must not store the rejected, which teaches the gate."""
     back: set[UUID] = set()
-    displaced: list[UUID] = []
 
     def restore(change: Change, memory: Memory) -> None:
         holder = change.key_holder(memory.owner, memory.key, memory.group)
@@ -133,7 +142,7 @@ def _bring_back(access: Access, memory_ids: Collection[UUID], status: Status) ->
         if memory.status == status:
             editing.restore(change, memory)
             back.add(memory.id)
-            displaced.extend([holder.id] if holder else [])
+            displaced.update([holder.id] if holder else [])
 
     wanted = [
         row
@@ -143,8 +152,6 @@ def _bring_back(access: Access, memory_ids: Collection[UUID], status: Status) ->
     newest_first = [id_ for _, id_, its_status in sorted(wanted, reverse=True) if its_status == status]
     verb = VERBS["restore" if status == Status.EVICTED else "store"]
     message = summary(verb, apply_to_all(access, newest_first, restore))
-    if displaced:
-        message += f" Evicted {counted(len(displaced), 'fact')} that held the same key."
     return f"{message} {settle_stored(access, back)}".strip() if status == Status.REJECTED else message
 
 

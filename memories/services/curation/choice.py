@@ -1,8 +1,9 @@
 """Exactly which facts or conversations an action is about, between asking and doing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -17,14 +18,25 @@ MOST_NAMED = 10
 CHANGED_MEANWHILE = (
     "Things have changed since you were asked, so nothing was done. This is how they stand now."
 )
+SIDE_EFFECTS = {
+    "evict": ["Pinned facts are skipped."],
+    "restore": ["A fact that now holds one of their keys is evicted."],
+    "store": ["The write gate learns from each, and facts that they outdate are evicted."],
+    "scope": ["A fact that holds one of their keys in that scope is evicted."],
+    "speaker": ["A fact of that speaker that holds one of their keys is evicted."],
+}
 
 
 @dataclass(frozen=True)
 class Choice:
-    ids: list[UUID]
     users: Counter[tuple[str, str]]  # by space and user
+    spaces: dict[str, list[UUID]]  # the ids in each
 
-    @property
+    @cached_property
+    def ids(self) -> list[UUID]:
+        return [id_ for own in self.spaces.values() for id_ in own]
+
+    @cached_property
     def fingerprint(self) -> str:
         """A confirmation sends it back, since a form cannot hold 100,000 ids."""
         return digest(" ".join(sorted(id_.hex for id_ in self.ids)))
@@ -33,7 +45,7 @@ class Choice:
     def whose(self) -> list[str]:
         """A line for each space, which names the users who have the most."""
         lines = []
-        for space in sorted({space for space, _ in self.users}):
+        for space in sorted(self.spaces):
             own = [(user, count) for (name, user), count in self.users.most_common() if name == space]
             named = ", ".join(f"{user} ({count:,})" for user, count in own[:MOST_NAMED])
             rest = f" and {counted(len(own) - MOST_NAMED, 'other user')}" if own[MOST_NAMED:] else ""
@@ -49,14 +61,24 @@ def choose(rows: QuerySet[Any], seen_at: datetime | None = None) -> Choice:
     if seen_at:
         rows = rows.filter(created_at__lte=seen_at, updated_at__lte=seen_at)
     found = list(rows.prefetch_related(None).values_list("id", "space__name", "owner__user_id"))
-    return Choice([id_ for id_, *_ in found], Counter((space, user) for _, space, user in found))
+    spaces = defaultdict(list)
+    for id_, space, _ in found:
+        spaces[space].append(id_)
+    return Choice(Counter((space, user) for _, space, user in found), dict(spaces))
 
 
 def examples_of(choice: Choice) -> list[Memory]:
     return list(Memory.objects.filter(id__in=choice.ids[:MOST_NAMED]).select_related("owner", "space"))
 
 
-def effects_of_forgetting(choice: Choice) -> list[str]:
+def effects_of(do: str, choice: Choice) -> list[str]:
+    """What a bulk action does besides what its name says."""
+    if do == "forget":
+        return _effects_of_forgetting(choice)
+    return [*SIDE_EFFECTS.get(do, ()), "It can be undone on the dashboard's Activity page."]
+
+
+def _effects_of_forgetting(choice: Choice) -> list[str]:
     pins = sum(Memory.objects.filter(id__in=ids, pinned=True).count() for ids in in_chunks(choice.ids))
     doomed, later = set(choice.ids), set(choice.ids)
     while later:

@@ -33,10 +33,22 @@ def parts_of(content: Any, *kinds: str) -> list[dict[str, Any]]:
 
 
 def readable(content: Any, tool_calls: list[dict[str, Any]] | None) -> str:
-    """For a person: its text, the kinds of its other parts, and its tool calls."""
+    """For a person: its text, its tool calls and their results, and the kinds of its other parts."""
     parts = content if isinstance(content, list) else [{"text": content}] if content else []
-    said = [part["text"] if is_text(part) else f"[{part.get('type', 'part')}]" for part in parts]
-    return "\n".join([*said, *map(_readable_call, tool_calls or ())])
+    return "\n".join([*map(_readable_part, parts), *map(_readable_call, tool_calls or ())])
+
+
+def _readable_part(part: Any) -> str:
+    match part:
+        case {"text": str(text)}:
+            return text
+        case {"type": "tool_use", "name": name, "input": arguments}:
+            return f"Calls {name}({as_json(arguments)})"
+        case {"type": "tool_result", "content": result}:
+            return f"Result: {readable(result, None) if isinstance(result, str | list) else as_json(result)}"
+        case {"type": kind}:
+            return f"[{kind}]"
+    return "[part]"
 
 
 def _readable_call(call: dict[str, Any]) -> str:

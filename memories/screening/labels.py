@@ -38,7 +38,7 @@ _LABEL_AFTER = re.compile(
 )
 _FIELD = re.compile(rf"{_LABEL}\Z", re.I)
 
-# Words that describe a password rather than give it, as in "my password is too long".
+# Words that describe a password, as in "password: required". Keeping them from the reader bounds its work.
 _ORDINARY = re.compile(
     r"(?:[a-z]+-)*(?:[a-z]{2,}(?:ed|ly|ble|ive|ous|ful|less|ory|ional)|[a-z]{4,}ing|[a-z]+['’][a-z]+"
     r"|an?|the|my|y?our|his|her|their|its?|this|that|these|in|on|at|to|of|by|with|from|under|inside|behind|as"
@@ -81,8 +81,8 @@ def after_labels(text: str) -> Iterator[Secret]:
         if not value:
             continue
         if span := _secret_span(text, label, value):
-            word, is_prose = text[slice(*span)], label["stated"] not in (None, ":") and not value["quoted"]
-            is_guess = is_prose and word.isalpha() and word.islower()
+            is_prose = not (label["assigned"] or label["stated"] == ":" or value["quoted"])
+            is_guess = is_prose and bool(label[PASSWORD]) and not _UNUSUAL.search(text, *span)
             yield Secret(*span, _label_kind(label), is_guess)
             position = span[1]
         elif len(value[0]) > 64:
@@ -109,8 +109,9 @@ def _secret_span(text: str, label: re.Match[str], value: re.Match[str]) -> tuple
     # In an environment file, whatever follows is the value.
     if is_secret or (kind == PASSWORD and label[0].isupper() and label[0][-1] == "=" and len(word) > 5):
         return start, start + len(word)
-    # Plain words can be told from the rest of a sentence only in English.
-    words = _PLAIN_WORDS.match(text, start) if kind == PASSWORD and linked and label[0].isascii() else None
+    # Outside English, plain words count only after a verb, where they are a guess that the reader checks.
+    may_be_plain = kind == PASSWORD and (label["stated"] or (linked and label[0].isascii()))
+    words = _PLAIN_WORDS.match(text, start) if may_be_plain else None
     is_plural = (label[PASSWORD] or "").lower() == "passwords"
     return words.span() if words and not is_plural and is_literal_secret(words[0], kind) else None
 

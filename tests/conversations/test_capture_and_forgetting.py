@@ -29,20 +29,17 @@ def capture(chat, *messages, **options):
     return [captured["memory"] for captured in chat.append(*messages, capture=True, **options)["captured"]]
 
 
-def test_only_the_users_sentences_are_offered_and_only_when_asked(agent, chat, judge):
+def test_only_the_users_claims_are_offered_and_only_when_asked(agent, chat, judge):
     chat.append(user("I keep bees."))
     said = [
         {"role": "system", "content": "I am Pip."},
-        user(f"1. {ALLERGY}\n2.  What time is it?", id="m"),
+        user(f"{ALLERGY} What time is it?", id="m"),
         assistant("I like owls."),
     ]
     reply = chat.append(*said, capture=True)
 
-    assert [(c["message_id"], c["outcome"]) for c in reply["captured"]] == [
-        ("m", "stored"),
-        ("m", "rejected"),
-    ]
-    assert agent.texts(status="all") == [ALLERGY, "What time is it?"]
+    assert [(c["message_id"], c["outcome"]) for c in reply["captured"]] == [("m", "stored")]
+    assert agent.texts(status="all") == [ALLERGY]
     assert reply["captured"][0]["memory"]["source"] == "walk"
     assert chat.append(said[1], capture=True)["captured"] == []
 

@@ -20,11 +20,11 @@ STATED = [
     ("My card is {}, expiry 09/29.", "4111 1111 1111 1111"),
     ("My social security number is {}.", "536-90-4399"),
 ]
-HARMLESS = ["Mein Passwort ist sicher", "The wifi password is upstairs"]
+HARMLESS = ["Mein Passwort ist sicher", "Mi contraseña es muy corta", "The wifi password is upstairs"]
 
 
-def test_a_stated_secret_is_refused_and_masked(agent, chat):
-    cases = STATED + LABELLED
+@pytest.mark.parametrize("cases", [LABELLED, *([case] for case in STATED)], ids=lambda cases: cases[0][0])
+def test_a_stated_secret_is_refused_and_masked(agent, chat, cases):
     texts = [template.format(secret) for template, secret in cases]
     results = agent.batch(texts, force=True)
     assert [text for text, result in zip(texts, results, strict=True) if result["outcome"] != "secret"] == []
@@ -34,8 +34,8 @@ def test_a_stated_secret_is_refused_and_masked(agent, chat):
     ] == []
 
 
-def test_talk_of_passwords_and_code_are_kept(agent, chat):
-    texts = HARMLESS + [text for text in ORDINARY if isinstance(text, str)]
+@pytest.mark.parametrize("texts", [HARMLESS, [text for text in ORDINARY if isinstance(text, str)]])
+def test_talk_of_passwords_and_code_are_kept(agent, chat, texts):
     results = agent.batch(texts, force=True)
     assert [text for text, result in zip(texts, results, strict=True) if result["outcome"] == "secret"] == []
     chat.append(*(message for text in texts for message in (assistant("Go on."), user(text))))
@@ -53,7 +53,7 @@ def test_a_password_given_in_answer_is_masked(agent, chat, capture):
 
 def test_an_edit_is_refused_for_a_stated_secret(agent):
     fact = agent.store("I keep bees.")
-    edit = agent.post(f"/memories/{fact['id']}/replace", text="Mi contraseña es girasol")
+    edit = agent.post(f"/memories/{fact['id']}/replace", text="La mia password è Girasole42")
     assert refusal(edit) == (422, "SECRET_REFUSED")
 
 

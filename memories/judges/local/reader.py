@@ -77,9 +77,18 @@ class Reader:
         self._session = open_session(weights)
 
     def read(self, text: str, before: Sequence[Turn] = ()) -> Reading:
+        return self._marked(text, before).reading()
+
+    def secrecy(self, text: str, span: Span) -> float:
+        """How likely the span is to hold a credential, from 0 to 1."""
+        marked = self._marked(text, ())
+        inside = [span.start < word.end and word.start < span.end for word in marked.words]
+        return float(marked.roles[inside, Role.SECRET].max(initial=0))
+
+    def _marked(self, text: str, before: Sequence[Turn]) -> "_Marked":
         layout = lay_out(text, before)
         marks = [self._run("marks", window.ids, window.segments)[window.answers] for window in layout.windows]
-        return _Marked(layout, np.concatenate(marks)).reading()
+        return _Marked(layout, np.concatenate(marks))
 
     def form(self, text: str) -> np.ndarray:
         """A vector that is close for texts that are put alike, whatever their topic."""

@@ -11,6 +11,8 @@ from memories.search.state import Turn
 # Of a longer text, this much of each end is read: people make their point around what they paste.
 END_CHARACTERS = 400
 CHARACTERS_AROUND = 80
+# After a label, a faint suspicion is enough.
+LEAST_SECRECY = 0.03
 
 
 def stated_secrets(text: str, before: Sequence[Turn] = ()) -> list[Span]:
@@ -29,8 +31,9 @@ class Confirmation:
         self._left -= 1
         if self._left < 0:
             return True
-        found = _read(text, max(0, guess.start - CHARACTERS_AROUND), guess.end + CHARACTERS_AROUND, ())
-        return any(span.start < guess.end and guess.start < span.end for span in found)
+        start = max(0, guess.start - CHARACTERS_AROUND)
+        near, span = text[start : guess.end + CHARACTERS_AROUND], Span(guess.start - start, guess.end - start)
+        return get_reader().secrecy(near, span) >= LEAST_SECRECY
 
 
 def _read(text: str, start: int, end: int, before: Sequence[Turn]) -> list[Span]:

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from jevmemory_client import AsyncJevMemory
 from jevmemory_client.mcp.callers import Callers
-from jevmemory_client.mcp.tools import build_server
+from jevmemory_client.mcp.tools import _brief, build_server
 from mcp import Client, StdioServerParameters
 
 from .hook import repository
@@ -78,6 +78,14 @@ async def test_the_model_is_told_why_nothing_was_stored(session):
     result = await call(session, "add_memory", text="Thanks, that's all for now!")
     assert (result["stored"], result["outcome"], result["memory"]) == (False, "rejected", None)
     assert "INVALID_INPUT" in await failure(session, "add_memory", text=" ")
+
+
+def test_a_fact_says_when_it_was_said_and_when_it_stopped_being_true(ilse):
+    ilse.remember("I live in Ghent.", force=True, key="home", occurred_at="2020-05-01T12:00Z")
+    ilse.remember("I live in Porto.", force=True, key="home", occurred_at="2024-05-01T12:00Z")
+    old, new = map(_brief, ilse.list(status="all"))
+    assert (old["said_on"], old["no_longer_true_since"]) == ("2020-05-01", "2024-05-01")
+    assert "no_longer_true_since" not in new
 
 
 async def test_listing_pages(session, ilse):

@@ -79,6 +79,23 @@ def add_users(space: str, count: int) -> None:
     )
 
 
+def add_activity(space: str) -> str:
+    """A page of actions. Every tenth reached every user, and the last changed every fact."""
+    from memories.models import Memory, Owner
+    from memories.models.journal import Activity, Effect
+
+    owners, facts = Owner.objects.filter(space__name=space), Memory.objects.filter(space__name=space)
+    facts.alias(lot=F("position") % 10).filter(lot=6).update(speaker="Noor", lead_in="And you?")
+    for number in range(60):
+        activity = Activity.objects.create(space=owners[0].space, actor="operator:mira", summary="Tagged.")
+        activity.owners.add(*(owners if number % 10 == 9 else owners[:1]))
+    Effect.objects.bulk_create(
+        Effect(activity=activity, memory_id=id_, before={"tags": []}, after={"tags": ["old"]})
+        for id_ in facts.values_list("id", flat=True)
+    )
+    return str(activity.pk)
+
+
 def link_token(space: str) -> str:
     from memories.services.base.access import Access
     from memories.services.base.keys import KeyRequest, authenticate, create_key
@@ -99,6 +116,7 @@ def measure(space: str) -> dict[str, str]:
     client = Client(headers={"Host": "localhost"})
     client.force_login(get_user_model().objects.get(is_superuser=True))
     fact = Memory.objects.filter(space__name=space, status="active").values_list("id", flat=True)[0]
+    activity = add_activity(space)
 
     def cost(path: str, form: dict[str, Any] | None = None) -> str:
         def call(_: object = None) -> None:
@@ -125,6 +143,10 @@ def measure(space: str) -> dict[str, str]:
         "Facts, pinned": "/facts/?only=pinned",
         "Facts, flagged": "/facts/?only=flagged",
         "Facts, by tag": "/facts/?tag=food",
+        "Facts, by kind": "/facts/?kind=fact",
+        "Facts, by scope, one user": f"/facts/?scope=project-30&user={USER}",
+        "Facts, by speaker": "/facts/?speaker=Noor",
+        "Facts, with a lead-in": "/facts/?only=lead-in",
         "Facts, a histogram's bar": "/facts/?status=all&score=durability&low=0.95&high=1",
         "Search, a common word": "/facts/?q=user",
         "Search, a rare word": "/facts/?q=saxophone",
@@ -135,6 +157,11 @@ def measure(space: str) -> dict[str, str]:
         "Review": "/review/",
         "Review, one user": f"/review/?user={USER}",
         "Traces": "/traces/",
+        "Traces, searched": "/traces/?q=zzyzx",
+        "Traces, in a period": "/traces/?since=2020-01-01T00:00",
+        "Activity": "/activity/",
+        "Activity, one user": f"/activity/?user={USER}",
+        "One action's facts": f"/activity/{activity}/",
         "Compaction": "/compaction/",
         "Thresholds": "/thresholds/",
         "A threshold's flips": "/thresholds/flips/?score=durability&value=1",

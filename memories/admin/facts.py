@@ -15,7 +15,7 @@ from memories.admin.scoping import ScopedAdmin, SpaceFilter
 from memories.errors import Conflict
 from memories.models import Kind, Memory, Verdict
 from memories.services.curation.bulk import BulkAction, apply_action, names_from
-from memories.services.curation.choice import Choice, choose, effects_of, examples_of
+from memories.services.curation.choice import Choice, choose, choose_to_forget, effects_of, examples_of
 
 Chosen = QuerySet[Memory]
 
@@ -72,7 +72,14 @@ def _action(do: str, title: str, form_class: type[forms.Form] | None = None) -> 
             return {"examples": examples_of(choice), "effects": effects_of(do, choice)}
 
         return ask_first(
-            self, request, chosen, title=title, run=run, details=details, form_class=form_class or forms.Form
+            self,
+            request,
+            chosen,
+            title=title,
+            run=run,
+            details=details,
+            form_class=form_class or forms.Form,
+            chooser=choose_to_forget if do == "forget" else choose,
         )
 
     return act

@@ -1,5 +1,6 @@
 """Changing facts: adding, editing, and acting on one or many."""
 
+from collections.abc import Callable
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +16,14 @@ from memories.errors import Conflict, InvalidInput
 from memories.services.base.inputs import Count, Input, Moment
 from memories.services.curation import actions
 from memories.services.curation.bulk import BulkAction, apply_action, names_from
-from memories.services.curation.choice import Choice, choose, counted, effects_of, examples_of
+from memories.services.curation.choice import (
+    Choice,
+    choose,
+    choose_to_forget,
+    counted,
+    effects_of,
+    examples_of,
+)
 
 
 class Ticked(Input):
@@ -37,16 +45,17 @@ def act(request: HttpRequest, focus: Focus) -> HttpResponse:
         ticked = Ticked.parse(
             ids=form.getlist("ids"), **given(form, ["all_matching_at", "total", "asked_at"])
         )
-    choice = _choice(request, focus, ticked, ticked.asked_at)
+    choice = _choice(request, focus, ticked, choose_to_forget if "ask" in form else choose)
     if "ask" in form and form.get("confirmed") != choice.fingerprint:
-        current = _choice(request, focus, ticked, None)
+        if ticked.asked_at:
+            choice = _choice(request, focus, ticked.model_copy(update={"asked_at": None}), choose_to_forget)
         return ask(
             request,
             focus,
-            current,
-            question=f"Forget {counted(len(current.ids), 'fact')}? {_left_out(ticked, current)}",
-            effects=effects_of(wanted.do, current),
-            examples=examples_of(current),
+            choice,
+            question=f"Forget {counted(len(choice.ids), 'fact')}? {_left_out(ticked, choice)}",
+            effects=effects_of(wanted.do, choice),
+            examples=examples_of(choice),
             asked_at=now.isoformat(),
         )
     message, activity_id = apply_action(focus.access, wanted, choice.ids)
@@ -55,18 +64,17 @@ def act(request: HttpRequest, focus: Focus) -> HttpResponse:
     return done(request, message, undo=undo_link(focus, activity_id), to=next_page)
 
 
-def _choice(request: HttpRequest, focus: Focus, ticked: Ticked, asked_at: Moment | None) -> Choice:
-    if not ticked.all_matching_at:
-        if not ticked.ids:
-            raise InvalidInput("Tick some facts first.")
-        choice = choose(focus.access.memories().filter(id__in=ticked.ids), asked_at)
-    else:
-        choice = choose(
-            browsing.matching(focus, parsed(browsing.Browse, request.GET))[0], ticked.all_matching_at
-        )
+def _choice(request: HttpRequest, focus: Focus, ticked: Ticked, chooser: Callable[..., Choice]) -> Choice:
+    if ticked.all_matching_at:
+        matching, _ = browsing.matching(focus, parsed(browsing.Browse, request.GET))
+        choice = chooser(matching, ticked.all_matching_at)
         if ticked.total is not None and len(choice.ids) > ticked.total:
             raise Conflict("More facts match than this page showed, so nothing was done. Reload it.")
-    if not choice.ids and not asked_at:
+    elif ticked.ids:
+        choice = chooser(focus.access.memories().filter(id__in=ticked.ids), ticked.asked_at)
+    else:
+        raise InvalidInput("Tick some facts first.")
+    if not choice.ids and not ticked.asked_at:
         raise Conflict("Those facts have changed or gone since this page was loaded. Reload it.")
     return choice
 

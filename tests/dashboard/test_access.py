@@ -24,8 +24,10 @@ from tests.dashboard.support import HTMX, act, doubt, now, post, store
 from tests.support.browser import PASSWORD, client_of, member
 
 LISTS = [section.name for section in SECTIONS]
-DETAILS = ["fact", "neighbours", "trace", "run", "effects", "conversation", "conversation_context"]
-CHANGES_BY_ID = [*("edit", "undo", "settle", "apply-run", "withdraw", "revoke-key", "delete_conversation")]
+DETAILS = ["fact", "neighbours", "trace", "run", "effects", "conversation", "conversation_context", "message"]
+CHANGES_BY_ID = [
+    *("edit", "undo", "settle", "apply-run", "withdraw", "revoke-key", "delete_conversation", "keep")
+]
 CHANGES = [
     *("samples", "act", "add", "start-run", "save-settings", "create-key", "import", "erase"),
     *CHANGES_BY_ID,
@@ -40,9 +42,15 @@ def fill(access, name="a"):
     services.select(access, "zanzibar", user_id="ilse")
     traces.flush()
     create_key(access, KeyRequest(name="zanzibar"))
-    Conversation.objects.create(space=access.space, owner=now(old).owner, public_id=f"zanzibar-{name}")
+    chat = Conversation.objects.create(
+        space=access.space, owner=now(old).owner, public_id=f"zanzibar-{name}", message_count=1
+    )
+    chat.messages.create(
+        position=0, turn=0, role="user", content="Zanzibar", tokens=1, timestamp=chat.created_at
+    )
     return {
         "pk": Conversation.objects.latest("created_at").pk,
+        "position": 0,
         "memory_id": old.id,
         "activity_id": Activity.objects.latest("created_at").pk,
         "case_id": Review.objects.latest("pk").pk,

@@ -48,11 +48,20 @@ def test_forgetting_all_that_match_spares_what_an_agent_evicts_meanwhile(access,
 def test_a_fact_pinned_while_the_question_is_open_brings_the_question_back(access, operator):
     edited = services.replace(access, store(access, CAT).id, DOG)
     asked = act(operator, "forget", edited, ask="yes")
-    assert "It also removes 1 version from before an edit." in asked.text
+    assert "It also removes 1 other fact" in asked.text and CAT in asked.text
     services.set_pinned(access, edited.id)
     again = say_yes(operator, asked)
     assert "Things have changed" in again.text and "That includes 1 pinned fact." in again.text
     assert Memory.objects.count() == 2
+    assert toast(say_yes(operator, again))["message"] == "Forgot 2 facts."
+
+
+def test_the_question_names_a_restatement_that_would_go_too(access, operator):
+    fact = store(access, "I am a vegetarian.")
+    asked = act(operator, "forget", fact, ask="yes")
+    store(access, "I am a vegetarian!")
+    again = say_yes(operator, asked)
+    assert "Things have changed" in again.text and "I am a vegetarian!" in again.text
     assert toast(say_yes(operator, again))["message"] == "Forgot 2 facts."
 
 

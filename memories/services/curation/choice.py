@@ -1,7 +1,7 @@
 """Exactly which facts or conversations an action is about, between asking and doing."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from django.template.defaultfilters import pluralize
 from memories.models import Correction, Memory
 from memories.models.chunks import in_chunks
 from memories.models.fields import digest
+from memories.services.forgetting import relatives_of
 
 MOST_NAMED = 10
 CHANGED_MEANWHILE = (
@@ -31,6 +32,7 @@ SIDE_EFFECTS = {
 class Choice:
     users: Counter[tuple[str, str]]  # by space and user
     spaces: dict[str, list[UUID]]  # the ids in each
+    relatives: list[Memory] = field(default_factory=list)  # the other facts that go with them
 
     @cached_property
     def ids(self) -> list[UUID]:
@@ -39,7 +41,8 @@ class Choice:
     @cached_property
     def fingerprint(self) -> str:
         """A confirmation sends it back, since a form cannot hold 100,000 ids."""
-        return digest(" ".join(sorted(id_.hex for id_ in self.ids)))
+        ids = [*self.ids, *(memory.id for memory in self.relatives)]
+        return digest(" ".join(sorted(id_.hex for id_ in ids)))
 
     @property
     def whose(self) -> list[str]:
@@ -67,8 +70,16 @@ def choose(rows: QuerySet[Any], seen_at: datetime | None = None) -> Choice:
     return Choice(Counter((space, user) for _, space, user in found), dict(spaces))
 
 
+def choose_to_forget(rows: QuerySet[Any], seen_at: datetime | None = None) -> Choice:
+    choice = choose(rows, seen_at)
+    return replace(choice, relatives=relatives_of(choice.ids))
+
+
 def examples_of(choice: Choice) -> list[Memory]:
-    return list(Memory.objects.filter(id__in=choice.ids[:MOST_NAMED]).select_related("owner", "space"))
+    """Some of the chosen facts, and then some of those that go with them."""
+    ids = [*choice.ids[:MOST_NAMED], *(memory.id for memory in choice.relatives[:MOST_NAMED])]
+    facts = Memory.objects.select_related("owner", "space").in_bulk(ids)
+    return [facts[id_] for id_ in ids if id_ in facts]
 
 
 def effects_of(do: str, choice: Choice) -> list[str]:
@@ -79,21 +90,18 @@ def effects_of(do: str, choice: Choice) -> list[str]:
 
 
 def _effects_of_forgetting(choice: Choice) -> list[str]:
-    pins = sum(Memory.objects.filter(id__in=ids, pinned=True).count() for ids in in_chunks(choice.ids))
-    doomed, later = set(choice.ids), set(choice.ids)
-    while later:
-        earlier = (Memory.objects.filter(edited_into__in=ids) for ids in in_chunks(later))
-        later = {id_ for rows in earlier for id_ in rows.values_list("id", flat=True)} - doomed
-        doomed |= later
+    doomed = [*choice.ids, *(memory.id for memory in choice.relatives)]
+    pins = sum(Memory.objects.filter(id__in=ids, pinned=True).count() for ids in in_chunks(doomed))
     corrections = sum(Correction.objects.filter(memory__in=ids).count() for ids in in_chunks(doomed))
     counts = (
+        (len(choice.relatives), "It also removes {}: versions of these, or restatements.", "other fact"),
         (pins, "That includes {}.", "pinned fact"),
-        (len(doomed) - len(choice.ids), "It also removes {} from before an edit.", "version"),
         (corrections, "The write gate stops following {}.", "correction"),
     )
     return [
         *(sentence.format(counted(count, noun)) for count, sentence, noun in counts if count),
-        "The words go from these users' conversations too, and their traces are deleted.",
+        "The words go from these users' conversations too, and from facts that quote them.",
+        "These users' traces are deleted.",
     ]
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from memories.models import Correction, Job, Memory, Owner, Review, Status, Tombstone
 from memories.models.chunks import in_chunks
@@ -49,13 +50,18 @@ def forget(access: Access, memory_id: UUID | str) -> None:
 def forget_all(access: Access, memory_ids: Iterable[UUID | str]) -> int:
     """Remove these facts, their edits and their restatements from everywhere. Return how many facts went."""
     access.require_write()
-    by_owner: defaultdict[int, list[Memory]] = defaultdict(list)
-    for ids in in_chunks(memory_ids):
-        for memory in access.memories().filter(id__in=ids):
-            by_owner[memory.owner_id].append(memory)
-    count = sum(_forget(access, memories[0].owner, memories) for memories in by_owner.values())
+    count = sum(_forget(access, own[0].owner, own) for own in _by_owner(access.memories(), memory_ids))
     transaction.on_commit(leave_no_copy)
     return count
+
+
+def relatives_of(memory_ids: Iterable[UUID]) -> list[Memory]:
+    """The other facts that forgetting these would remove. Nothing is changed."""
+    relatives = []
+    for own in _by_owner(Memory.objects.all(), memory_ids):
+        doomed, _ = _with_relatives(own[0].owner, own, Screen(for_good=True))
+        relatives += [doomed[id_] for id_ in doomed.keys() - {memory.id for memory in own}]
+    return relatives
 
 
 def erase(access: Access, user_id: str | None = None) -> Erased:
@@ -74,6 +80,14 @@ def erase(access: Access, user_id: str | None = None) -> Erased:
     transaction.on_commit(JudgeAnswers.retire)
     transaction.on_commit(leave_no_copy)
     return erased
+
+
+def _by_owner(rows: QuerySet[Memory], memory_ids: Iterable[UUID | str]) -> Iterable[list[Memory]]:
+    by_owner: defaultdict[int, list[Memory]] = defaultdict(list)
+    for ids in in_chunks(memory_ids):
+        for memory in rows.filter(id__in=ids):
+            by_owner[memory.owner_id].append(memory)
+    return by_owner.values()
 
 
 def _forget(access: Access, owner: Owner, asked: list[Memory]) -> int:

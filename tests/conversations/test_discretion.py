@@ -75,6 +75,7 @@ def test_a_request_to_forget_takes_effect_at_once_and_can_be_taken_back(agent, c
 
     said = [user("I take sertraline every day."), assistant("Sertraline, noted."), *small_talk(1)]
     (captured,) = chat.append(*said, capture=True)["captured"]
+    agent.store("My medicine gives me nausea.", lead_in="You said: I take sertraline every day.")
     request = [user("Please forget that I take sertraline."), assistant("I have forgotten the sertraline.")]
     later.append(*request, capture=True)
     fact = captured["memory"]
@@ -83,7 +84,7 @@ def test_a_request_to_forget_takes_effect_at_once_and_can_be_taken_back(agent, c
     ok(agent.post(f"/memories/{fact['id']}/restore"))
     assert mentions() >= 4
     later.append(*request, capture=True)
-    Memory.objects.update(forget_at=timezone.now() - timedelta(seconds=1))
+    Memory.objects.filter(id=fact["id"]).update(forget_at=timezone.now() - timedelta(seconds=1))
     upkeep()
-    assert (agent.texts(status="all"), mentions()) == ([], 0)
+    assert (agent.texts(status="all"), mentions()) == (["My medicine gives me nausea."], 0)
     assert later.contents()[0] == "[forgotten]."

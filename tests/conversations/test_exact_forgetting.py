@@ -14,9 +14,12 @@ from hypothesis import strategies as st
 
 from memories import services
 from memories.models.activity import Trace
+from memories.models.fields import digest
 from memories.search import split_sentences
 from memories.services.base.inputs import Patch
 from memories.services.base.telemetry import traces
+from memories.services.conversations.history.appending import PendingMessages
+from memories.services.conversations.inputs import ImportedConversation
 from memories.services.conversations.messages.content import FORGOTTEN
 from memories.services.conversations.suppression.folding import Folded
 from memories.services.conversations.suppression.gone import Gone, Place
@@ -144,6 +147,19 @@ def test_an_eviction_hides_its_span_and_not_the_rest_of_the_sentence(agent, chat
     chat.append(user("I live in Ghent and my cat is called Biscuit."))
     agent.store("I live in Ghent", expires_at="2020-01-01T00:00:00Z")
     assert later.recalled("What is my cat called?") == ["[…] and my cat is called Biscuit."]
+
+
+def test_a_sentence_that_an_export_withholds_stays_withheld_when_it_is_rewritten(access, agent, chat):
+    reply = f"So no satay, and you said {PILLS}"
+    messages = [assistant(f"Hello. {reply}", withheld=[digest(reply)])]
+    pending = PendingMessages(
+        access, "walk", imported := ImportedConversation(user_id="ilse", messages=messages)
+    )
+    pending.add(imported.messages)
+    pending.store(imported)
+    assert "satay" not in chat.context_text()
+    forget(agent, agent.store(PILLS))
+    assert "satay" in chat.contents()[0] and "satay" not in chat.context_text()
 
 
 def test_a_huge_chat_is_read_once_and_outside_the_lock(access, agent, chat, monkeypatch):

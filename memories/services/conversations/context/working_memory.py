@@ -11,6 +11,7 @@ from memories.services.base.access import Access
 from memories.services.base.inputs import SelectRequest
 from memories.services.base.runtime import get_estimator
 from memories.services.conversations.messages.sizing import MESSAGE_OVERHEAD
+from memories.services.conversations.suppression.asked_to_forget import led_in_by_them
 from memories.services.gates.retrieve import score_facts
 from memories.services.gates.retrieve.contenders import Contender
 from memories.services.store.active_facts import IndexedFact, open_active_facts
@@ -65,6 +66,8 @@ class Facts:
         for id_, indexed in offered.items():
             keyed = contenders.setdefault(id_, Contender(indexed.fact, indexed, 0.0))
             keyed.score = max(keyed.score, PROFILE_SCORE)
+        for id_ in led_in_by_them(owner, [c.fact for c in contenders.values()]) if owner else ():
+            del contenders[id_]
         self._facts = {id_: contender.fact for id_, contender in contenders.items()}
         self._items = [
             contender.item(0.0 if id_ in offered else scoring.min_score, with_key=True)

@@ -1,18 +1,32 @@
-"""Messages as they will read once the facts that their user asked to forget have gone for good."""
+"""Keeping the facts that a user asked to forget out of every context, until they go for good."""
 
 from collections.abc import Set
 
+from memories.models import Owner
 from memories.models.conversations import Conversation
 from memories.services.conversations.messages.window import Line, read_lines
 from memories.services.conversations.suppression.gone import Place
 from memories.services.conversations.suppression.retired import Retired, open_retired
 from memories.services.conversations.suppression.rewriting import SPOKEN_FIELDS, Rewriting
+from memories.services.store.snapshot import Fact
 
 PAIRS_OF_A_MESSAGE = 2
 
 
+def led_in_by_them(owner: Owner, facts: list[Fact]) -> list[str]:
+    """The ids of the unpinned facts whose lead-ins would give one of those facts away."""
+    led_in = [fact for fact in facts if fact.lead_in and not fact.pinned and fact.user_id == owner.user_id]
+    if not led_in:
+        return []
+    with open_retired(owner, pairs=0) as retired:
+        screen = retired.asked_to_forget
+        return [
+            f.id for f in led_in if screen and screen.clean(f.lead_in or "", Place(f.scope or "")).fact_ids
+        ]
+
+
 class ScreenedLines:
-    """For one context."""
+    """The messages of one context, as they will read then."""
 
     def __init__(self, conversation: Conversation | None) -> None:
         self._about: dict[int, Set[str]] = {}

@@ -8,6 +8,7 @@ from memories.models.fields import digest
 from memories.search import split_sentences
 from memories.services.conversations.messages.content import (
     FORGOTTEN,
+    OFF_THE_RECORD,
     as_json,
     is_text,
     parsed_json,
@@ -46,6 +47,7 @@ class Rewriting:
     def _content(self, content: Any, withheld: list[str]) -> tuple[Any, list[str]]:
         """A sentence in doubt stays in it, and its digest is withheld from models."""
         marks = set(withheld)
+        self._withheld |= marks & {OFF_THE_RECORD}
         if isinstance(content, list):
             content = [
                 self.data(part | {"text": ""}, is_structure=True) | {"text": self._prose(part["text"], marks)}
@@ -78,7 +80,7 @@ class Rewriting:
         lost = set()
         for mark in marks:
             kind, colon, named = mark.rpartition(":")
-            if named in after or not named:
+            if named in after:
                 self._withheld.add(mark)
             elif named in before:
                 lost.add(kind + colon)

@@ -113,10 +113,11 @@ def _remembered(request: HttpRequest, access: Access, message: str = "") -> Http
     groups = groups if showing.page == 1 else {}
     groups["Everything else" if first else TABS[Status(showing.status)]] = rest.items
     counts = beliefs.counts_by_status(owner)
+    tabs = [status for status in TABS if counts[status] or status in (Status.ACTIVE, showing.status)]
     context = {
         "user_id": owner.user_id,
         "showing": showing,
-        "tabs": [(status.value, label, counts[status]) for status, label in TABS.items()],
+        "tabs": [(status.value, TABS[status], counts[status]) for status in tabs],
         "groups": [(title, group) for title, group in groups.items() if group],
         "page": rest,
         "total": sum(counts.values()),

@@ -1,10 +1,8 @@
 "use strict";
 
 // The token leaves the address at once, so that it is not copied or bookmarked with it. The tab keeps it for a reload.
-const STORED_AS = "jevmemory-link";
-const token = location.hash.slice(1) || (sessionStorage.getItem(STORED_AS) ?? "");
-sessionStorage.setItem(STORED_AS, token);
-history.replaceState(null, "", location.pathname);
+const token = location.hash.slice(1) || (history.state?.token ?? "");
+history.replaceState({ token }, "", location.pathname);
 // Opening another link in this tab changes only what follows "#".
 addEventListener("hashchange", () => location.reload());
 

@@ -1,5 +1,6 @@
 """Rules and safety facts reach the prompt without a pin, and scores don't depend on the budget."""
 
+import json
 import random
 from pathlib import Path
 
@@ -15,6 +16,13 @@ RULE = "Always answer me in British English."
 ALLERGY = "I am severely allergic to shellfish."
 
 
+def load(agent, texts, kind="fact", **fields):
+    """Store facts as an export holds them, with their kinds already judged."""
+    shared = {"user_id": "ilse", "kind": kind, "for_every_reply": kind == "rule", "is_dated": False, **fields}
+    lines = [{"format": "jevmemory", "version": 2}, *({"text": text, **shared} for text in texts)]
+    assert ok(agent.http.post("/import", content="\n".join(map(json.dumps, lines))))["stored"] == len(texts)
+
+
 def reasons(agent, state, **options):
     result = agent.select(state, **options)
     return {fact["text"]: result["reasons"][fact["id"]] for fact in result["memories"]}
@@ -22,12 +30,12 @@ def reasons(agent, state, **options):
 
 @pytest.fixture
 def crowded(agent):
-    agent.batch(FILLER[:100], force=True, kind="fact")
+    load(agent, FILLER[:100])
     return agent
 
 
 def test_a_rule_for_every_reply_is_selected_whatever_the_turn(crowded):
-    crowded.store(RULE, kind="rule")
+    load(crowded, [RULE], "rule")
     for options in ({}, {"token_budget": 60}, {"limit": 3}, {"min_score": 0, "token_budget": 120}):
         assert RULE in crowded.selected("Explain how vaccines work.", **options)
     assert reasons(crowded, "Explain how vaccines work.", min_score=0.9) == {RULE: "rule"}
@@ -36,9 +44,7 @@ def test_a_rule_for_every_reply_is_selected_whatever_the_turn(crowded):
 
 
 def test_a_safety_fact_needs_only_a_faint_match_and_no_place_on_the_shortlist(agent):
-    agent.batch(
-        [f"Paella recipe {n} is in my seafood cookbook." for n in range(120)], force=True, kind="fact"
-    )
+    load(agent, [f"Paella recipe {n} is in my seafood cookbook." for n in range(120)])
     agent.store(ALLERGY, kind="safety")
     turn = "Which seafood paella recipe is in my cookbook?"
     assert ALLERGY in agent.selected(turn, token_budget=120)
@@ -50,16 +56,16 @@ def test_a_safety_fact_needs_only_a_faint_match_and_no_place_on_the_shortlist(ag
 
 
 def test_of_hundreds_of_rules_those_that_fit_the_turn_are_selected(agent):
-    agent.batch([f"Always cite ledger {n} in a footnote." for n in range(300)], force=True, kind="rule")
-    agent.store("Always give oven temperatures in Celsius.", kind="rule")
+    load(agent, [f"Always cite ledger {n} in a footnote." for n in range(300)], "rule")
+    load(agent, ["Always give oven temperatures in Celsius."], "rule")
     result = agent.select("How hot should the oven be for bread?", token_budget=120)
     assert result["memories"][0]["text"] == "Always give oven temperatures in Celsius."
     assert result["prompt_tokens"] <= 120
 
 
 def test_rules_obey_scopes_filters_and_expiry_and_are_in_the_profile(agent):
-    agent.store(RULE, kind="rule", scope="a")
-    agent.store("Always sign off as Max.", kind="rule", expires_at="2001-01-01T00:00:00Z")
+    load(agent, [RULE], "rule", scope="a")
+    load(agent, ["Always sign off as Max."], "rule", expires_at="2001-01-01T00:00:00Z")
     assert agent.selected("What is 17 times 23?", scope="a") == [RULE]
     assert agent.selected("What is 17 times 23?", scope="b") == []
     assert agent.selected("What is 17 times 23?", tags=["maths"]) == []
@@ -86,7 +92,7 @@ def test_unnamed_rules_take_at_most_a_third_of_the_budget(rows, budget):
 def test_no_score_depends_on_the_budget_or_the_limit(agent):
     chance = random.Random(0)
     for kind, texts in (("fact", FILLER[:200]), ("safety", FILLER[200:])):
-        agent.batch(texts, force=True, kind=kind, source="notes")
+        load(agent, texts, kind, source="notes")
     for turn in chance.sample(FILLER, 8):
         widest = agent.select(turn, token_budget=100_000, min_score=0)
         for options in ({"token_budget": chance.randrange(4_000)}, {"limit": chance.randrange(1, 200)}, {}):
@@ -116,12 +122,29 @@ def test_a_question_about_a_speaker_prefers_what_they_said(agent):
 
 
 def test_the_preview_says_why_and_equals_select_at_any_budget(crowded, operator):
-    crowded.store("Always use tabs.", kind="rule")
+    load(crowded, ["Always use tabs."], "rule")
     turn, saved = "Where do I live?", {}
     for budget in (3_000, 40, 900):
         page = operator.post(
             "/preview/fit/", {"user_id": "ilse", "state": turn, "token_budget": budget, **saved}
         )
         assert page.context["selection"].prompt == crowded.select(turn, token_budget=budget)["prompt"]
-        assert "A rule for every reply" in page.text and "Relevant to the turn" in page.text
+        assert "Relevant to the turn" in page.text
         saved = {"refit": "1", "saved_scores": page.context["saved_scores"]}
+    strict = {"user_id": "ilse", "state": turn, "options": '{"min_score": 0.9}'}
+    assert "A rule for every reply" in operator.post("/preview/fit/", strict).text
+
+
+@pytest.mark.parametrize(
+    ("fact", "turn"),
+    [
+        ("User is severely allergic to shellfish.", "order me some pad thai"),
+        ("User is severely allergic to shellfish.", "whats a good paella recipe"),
+        ("User does not drive.", "best way to get to the lake district for the weekend"),
+        (RULE, "Explain how vaccines work."),
+        ("Never push to a remote without asking me first.", "Fix the failing date parser and wrap up."),
+    ],
+)
+def test_what_a_turn_needs_but_does_not_name_is_in_the_prompt(crowded, fact, turn):
+    crowded.store(fact)
+    assert fact in crowded.selected(turn, token_budget=120)

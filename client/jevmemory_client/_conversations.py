@@ -31,13 +31,10 @@ class ConversationCalls(Calls):
         token_threshold: int | None = None,
     ) -> Call[AppendResult]:
         """Add messages, as dicts or as an SDK's own objects, to a conversation. The first call starts it."""
-        # The server skips an id it already has, so giving every message one makes a retry harmless.
-        identified = [
-            message | {"id": message.get("id") or str(uuid4())} for message in map(as_json_value, messages)
-        ]
         body = self._for_user(
             user_id,
-            messages=identified,
+            messages=[*map(as_json_value, messages)],
+            request_id=str(uuid4()),  # which makes a retry harmless
             scope=scope,
             capture=capture,
             session_id=session_id,
@@ -77,10 +74,19 @@ class ConversationCalls(Calls):
         also_from: Sequence[str] | None = None,
         input: Content | None = None,
         token_budget: int | None = None,
+        separate_system: bool = False,
     ) -> Call[Context]:
-        """Facts, recalled messages, the summary and recent turns, as messages for a chat model."""
+        """Facts, recalled messages, the summary and recent turns, as messages for a chat model.
+
+        With `separate_system`, the system messages come as one text in `system`, as Anthropic's SDK needs.
+        """
         body = self._for_user(
-            user_id, scope=scope, also_from=also_from, input=input, token_budget=token_budget
+            user_id,
+            scope=scope,
+            also_from=also_from,
+            input=input,
+            token_budget=token_budget,
+            separate_system=separate_system,
         )
         return Call("POST", f"{_path(conversation_id)}/context", into(Context), body=body)
 

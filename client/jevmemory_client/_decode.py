@@ -28,5 +28,10 @@ def decoder(shape: Any) -> Decoder:
 
 def _dataclass_decoder(shape: type) -> Decoder:
     fields = {name: decoder(hint) for name, hint in get_type_hints(shape).items()}
+    if fields.pop("extras", None):
+        return lambda body: shape(
+            **{name: decode(body[name]) for name, decode in fields.items()},
+            extras={name: value for name, value in body.items() if name not in fields},
+        )
     # Unknown fields are skipped, so that a newer server does not break an older client.
     return lambda body: shape(**{name: decode(body[name]) for name, decode in fields.items() if name in body})

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-MESSAGE_BYTES = 1024 * 1024
+MESSAGE_BYTES, TEXT_BYTES = 4 * 1024 * 1024, 1024 * 1024
 SHORTEST_CUT = 256
-# PostgreSQL cannot store NUL, so the server refuses it. This is Unicode's symbol for it.
+# PostgreSQL cannot store NUL, so a message holds Unicode's symbol for it.
 NUL_SYMBOL = "\u2400"
 CUT = "\n[cut: too long to store]"
 MEDIA_NOTE = {"type": "input_text", "text": "[left out: a file too large to store]"}
@@ -33,10 +33,20 @@ def with_replaced(value: Any, old: str, new: str) -> Any:
 def within_limit(item: dict[str, Any]) -> dict[str, Any]:
     """The item, or a copy whose largest files are left out and whose longest texts are cut."""
     fitted, longest = item, MESSAGE_BYTES
-    while json_bytes(fitted) > MESSAGE_BYTES and longest > SHORTEST_CUT:
+    while not _fits(fitted) and longest > SHORTEST_CUT:
         longest = longest * 3 // 4
         fitted = _cut(item, longest)
     return fitted
+
+
+def _fits(item: dict[str, Any]) -> bool:
+    content = item.get("content")
+    texts = (
+        [part.get("text") for part in content if isinstance(part, dict)]
+        if isinstance(content, list)
+        else content
+    )
+    return json_bytes(item) <= MESSAGE_BYTES and json_bytes(texts) <= TEXT_BYTES
 
 
 def _cut(value: Any, longest: int) -> Any:

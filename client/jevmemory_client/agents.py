@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, cast
+from uuid import uuid4
 
 from agents import TResponseInputItem
 from agents.memory import (
@@ -60,7 +61,9 @@ class JevMemorySession:
         return [item for message in reversed(newest_first) for item in _to_items(message)]
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        await await_session_mutation(self._append([_to_message(dict(item)) for item in items]))
+        # Without ids, items that say the same as earlier ones could be taken for a history sent again.
+        messages = [_to_message(dict(item)) | {"id": str(uuid4())} for item in items]
+        await await_session_mutation(self._append(messages))
 
     async def _append(self, messages: list[NewMessage]) -> None:
         for batch in _batches(messages):

@@ -156,6 +156,7 @@ class Message:
     metadata: dict[str, Any]
     tokens: int
     masked: int
+    extras: dict[str, Any]  # the other fields that it came with
 
 
 @dataclass(slots=True)
@@ -203,6 +204,7 @@ class Context:
     degraded: bool
     layers: dict[str, Any]
     ms: float
+    system: str | None = None
 
 
 @dataclass(slots=True)

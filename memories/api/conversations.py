@@ -9,7 +9,8 @@ from memories.api.edge import Request, query_of, replies, reply
 from memories.api.events import EVENT, EVENTS, error_event, event, event_stream
 from memories.errors import JevMemoryError, StorageError
 from memories.services.base.inputs import ForUser
-from memories.services.conversations.context import Context, build_context
+from memories.services.conversations.context import Context
+from memories.services.conversations.context.sendable import sendable_context
 from memories.services.conversations.generating import Generated, Generation
 from memories.services.conversations.history import appending, reading, removal
 from memories.services.conversations.inputs import (
@@ -68,7 +69,7 @@ def pop_message(request: Request, id: str, query: Query[ForUser]) -> HttpRespons
 @router.post("/conversations/{id}/context", response=replies(Context))
 def context(request: Request, id: str, body: ContextRequest = ContextRequest()) -> HttpResponse:  # noqa: B008
     """Working memory, semantic recall, the summary and recent turns, in one budget. It stores nothing."""
-    return reply(build_context(request.auth, id, body))
+    return reply(sendable_context(request.auth, id, body))
 
 
 @router.post(

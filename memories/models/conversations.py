@@ -78,6 +78,7 @@ class Message(models.Model):
     name = models.TextField(blank=True)
     tool_calls = JSONField(null=True, blank=True)
     tool_call_id = models.TextField(blank=True)
+    extras = JSONField(default=dict, blank=True, help_text="The other fields that it came with.")
     metadata = JSONField(default=dict, blank=True)
     timestamp = models.DateTimeField()
     utc_offset = models.SmallIntegerField(default=0, help_text="Of the speaker's clock, in minutes.")

@@ -125,11 +125,12 @@ async def test_only_what_is_too_large_to_store_is_left_out(client):
         return {"type": "input_image", "image_url": f"data:image/png;base64,{encoded}"}
 
     session, caption = JevMemorySession("chat", client), {"type": "input_text", "text": "Two cats"}
-    await session.add_items([output([caption, image(800_000), image(300)]), output("芒果 " * 200_000)])
+    shown = [caption, image(3_200_000), image(800_000)]
+    await session.add_items([output(shown), output("芒果 " * 600_000)])
     pictures, text = (item["output"] for item in await session.get_items())
     assert pictures == [
         caption,
         {"type": "input_text", "text": "[left out: a file too large to store]"},
-        image(300),
+        image(800_000),
     ]
     assert text.startswith("芒果 " * 100_000) and text.endswith("[cut: too long to store]")

@@ -150,3 +150,11 @@ def test_the_models_wait_is_passed_on(chat, llm):
     llm.status, llm.reply_headers = 429, {"Retry-After": "17"}
     response = chat.post("generate", input="Hello?", capture=False)
     assert (refusal(response), response.headers["Retry-After"]) == ((503, "LLM_UNAVAILABLE"), "17")
+
+
+def test_an_input_that_was_appended_without_capture_is_captured_once(agent, chat, later, llm, judge):
+    for conversation, capture in ((chat, False), (later, True)):
+        conversation.append(user("I live in Leeds."), capture=capture)
+        captured = ok(conversation.post("generate", input="I live in Leeds."))["captured"]
+        assert [item["outcome"] for item in captured] == ([] if capture else ["stored"])
+    assert (agent.texts(), chat.contents()) == (["I live in Leeds."], ["I live in Leeds.", ANSWER])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from memories.llm.replies import Reply
 from memories.services.conversations import proxy
+from memories.services.conversations.history import capture
 from memories.services.conversations.history.appending import PendingMessages
 from tests.conversations.chat import Chat, assistant, calling, result, user
 from tests.support.agent import ok, refusal
@@ -109,6 +110,20 @@ def test_the_same_words_later_in_a_chat_are_a_new_message(agent, llm):
     send(agent, user("Go on"))
     response = send(agent, user("Go on"), assistant(ANSWER), user("Go on"))
     assert recorded(agent, response).contents() == ["Go on", ANSWER] * 2
+
+
+def test_an_edited_message_is_read_as_following_its_own_question(agent, llm, monkeypatch):
+    read, prepare = [], capture.prepare_offers
+
+    def noting(*arguments, earlier, **options):
+        read.append([message.content for message in earlier])
+        return prepare(*arguments, earlier=earlier, **options)
+
+    monkeypatch.setattr(capture, "prepare_offers", noting)
+    history = [user("Hello?"), assistant(ANSWER)]
+    for messages in (history[:1], [*history, user("First try.")], [*history, user("Second try.")]):
+        send(agent, *messages)
+    assert read == [[], ["Hello?", ANSWER], ["Hello?", ANSWER]]
 
 
 def test_a_resent_history_brings_no_forgotten_fact_back(agent, llm):

@@ -50,6 +50,13 @@ def calls_a_tool_when_it_can(body):
     return calling("a") if "tools" in body and body["messages"][-1]["role"] == "user" else ANSWER
 
 
+def run_script(name, *arguments):
+    node = require(shutil.which("node"), "Node.js")
+    installed = VERCEL / "node_modules" / "@ai-sdk" / "openai-compatible"
+    require(installed.exists(), "`npm ci --prefix tests/client/vercel`")
+    return json.loads(subprocess.check_output([node, "--import", "tsx", name, *arguments], cwd=VERCEL))
+
+
 def history_of(agent, user_id):
     """The roles in each of the user's conversations, the newest conversation first."""
     listed = ok(agent.get("/conversations", user_id=user_id))["items"]
@@ -83,15 +90,10 @@ def test_the_openai_package_raises_its_own_errors(client, llm):
 
 
 def test_the_ai_sdk_chats_streams_and_calls_tools(running, agent, llm):
-    node = require(shutil.which("node"), "Node.js")
-    require(
-        (VERCEL / "node_modules/@ai-sdk/openai-compatible").exists(), "`npm ci --prefix tests/client/vercel`"
-    )
     llm.answer = calls_a_tool_when_it_can
     agent.store("Eats no peanut sauce.", user_id="vercel", pin=True)
-    command = [node, "--import", "tsx", "proxy.ts", f"{running[1].url}/v1", agent.key, ALLERGY, DINNER]
 
-    assert json.loads(subprocess.check_output(command, cwd=VERCEL)) == [ANSWER, ANSWER]
+    assert run_script("proxy.ts", f"{running[1].url}/v1", agent.key, ALLERGY, DINNER) == [ANSWER, ANSWER]
     assert ["Eats no peanut sauce." in str(request) for request in llm.requests] == [True] * 3
     turns = [["user", "assistant"], ["user", "assistant", "tool", "assistant"]]
     eventually(lambda: sorted(history_of(agent, "vercel")) == turns, 20)
@@ -146,3 +148,14 @@ def test_select_answers_while_200_streams_are_open(running, agent, llm):
 
         released.set()
         assert all("data: [DONE]" in list(stream) for stream in streams)
+
+
+def test_the_ai_sdk_takes_back_the_context_of_what_it_returned(running, agent):
+    agent.store("Lives in Ghent.", user_id="sdk", pin=True)
+    original, whole, shortened = run_script("history.ts", running[1].url, agent.key)
+
+    assert whole[0]["role"] == "system" and "Lives in Ghent." in whole[0]["content"]
+    assert whole[1:] == original
+    assert [message["role"] for message in shortened] == [message["role"] for message in whole]
+    assert shortened[2] == original[1]
+    assert [part["output"]["value"].endswith("[cut]") for part in shortened[3]["content"]] == [True, True]

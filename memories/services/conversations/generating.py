@@ -23,7 +23,6 @@ from memories.services.conversations.inputs import (
     GenerateRequest,
     NewMessage,
 )
-from memories.services.conversations.messages.content import is_text, text_of
 from memories.services.conversations.messages.sizing import ChatMessage
 
 if TYPE_CHECKING:
@@ -67,6 +66,8 @@ class Generation:
             raise InvalidInput("token_budget: too small to hold the input.")
         turn = NewMessage(id=assembly.appended_input_id, role="user", content=request.input)
         self._pending.add([turn], capturing=request.capture)
+        if request.capture and assembly.appended_input_id:
+            self._pending.capture_stored(assembly.appended_input_id)
 
     def whole(self) -> Generated:
         with waiting.FOR_LLM.slot():
@@ -83,7 +84,7 @@ class Generation:
         """Many models' templates take one system message only, at the start."""
         messages = self._context.messages
         opening = [*takewhile(lambda message: message["role"] in INSTRUCTING_ROLES, messages)]
-        system = "\n\n".join(text_of(message["content"]) for message in opening)
+        system = "\n\n".join(content_text(message["content"]) for message in opening)
         said = [*map(_for_chat, messages[len(opening) :])]
         said = [message for message in said if _is_sendable(message)]
         return [{"role": "system", "content": system}, *said] if system else said
@@ -109,9 +110,9 @@ def _for_chat(message: ChatMessage) -> ChatMessage:
     """Without what Chat Completions refuses: other protocols' parts, calls without ids, and names."""
     content = message["content"] or ""
     if isinstance(content, list):
-        known = [part for part in content if is_text(part) or part.get("type") in CHAT_PARTS]
-        parts = [{"type": "text", "text": part["text"]} if is_text(part) else part for part in known]
-        content = text_of(parts) if all(map(is_text, parts)) else parts
+        known = [part for part in content if content_text(part) or part.get("type") in CHAT_PARTS]
+        parts = [{"type": "text", "text": part["text"]} if content_text(part) else part for part in known]
+        content = content_text(parts) if all(map(content_text, parts)) else parts
     role = Message.Role.SYSTEM.value if message["role"] in INSTRUCTING_ROLES else message["role"]
     calls = [call for call in message.get("tool_calls", ()) if call.get("id")]
     tools = {"tool_calls": calls, "tool_call_id": message.get("tool_call_id")}

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from memories import limits
 from memories.errors import InvalidInput
@@ -23,6 +23,8 @@ from memories.services.base.inputs import (
     Team,
     bounded_json,
 )
+from memories.services.conversations.messages.extras import IN_REQUESTS, wrapped
+from memories.services.conversations.messages.parts import RESULTS, parts_of
 
 # PostgreSQL cannot store NUL. This is Unicode's symbol for it.
 NUL_SYMBOL = "\u2400"
@@ -45,6 +47,12 @@ def _fits_an_address(conversation_id: str) -> str:
     return conversation_id
 
 
+def _within_the_text_limit(content: Any) -> Any:
+    if len(content_text(content).encode()) > limits.MESSAGE_BYTES:
+        raise ValueError(f"its text must be at most {limits.MESSAGE_BYTES // 1024:,} KB")
+    return content
+
+
 def _says_something(content: Any) -> Any:
     if not (content.strip() if isinstance(content, str) else content):
         raise ValueError("must not be blank")
@@ -52,8 +60,11 @@ def _says_something(content: Any) -> Any:
 
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
+COUNTS = ("tokens", "masked")
 INSTRUCTING_ROLES = ("system", "developer")
-Content = Annotated[str | list[dict[str, Any]], bounded_json(limits.MESSAGE_BYTES)]
+Body = Annotated[str | list[dict[str, Any]], bounded_json(limits.MESSAGE_WITH_FILES_BYTES)]
+Content = Annotated[Body, AfterValidator(_within_the_text_limit)]
+Extras = Annotated[dict[str, Any], bounded_json(limits.MESSAGE_WITH_FILES_BYTES)]
 ToolCalls = Annotated[list[dict[str, Any]], bounded_json(limits.MESSAGE_BYTES)]
 ConversationId = Annotated[Name, AfterValidator(_fits_an_address)]
 
@@ -63,30 +74,58 @@ class Named(Input):
 
 
 class NewMessage(Input):
+    """A message as an SDK takes or returns it, or an item of OpenAI's Responses."""
+
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": True})
+
     role: Role
-    content: Content | None = Field(None, description="Text, or a list of parts, which are kept whole.")
+    content: Body | None = Field(None, description="Text, or a list of parts, which are kept whole.")
     id: Name | None = Field(None, description="A message whose id the conversation has is not added again.")
     name: Name | None = None
     tool_calls: ToolCalls | None = None
     tool_call_id: LongName | None = None
     timestamp: LocalMoment | None = None
     metadata: Metadata | None = None
+    extras: Extras = Field({}, description="An SDK's own fields. They may also stand beside these.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_extras(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if "role" not in given and isinstance(given.get("type"), str) and given["type"] != "message":
+            given = wrapped(given)
+        # A message that was read from the history comes with our counts.
+        own = {name: value for name, value in given.items() if name in cls.model_fields or name not in COUNTS}
+        is_returned = given.get("role") in ("assistant", "tool") or parts_of(given.get("content"), *RESULTS)
+        # In a message that the caller wrote, an unknown field is more likely a misspelt one.
+        others = {
+            name: own.pop(name)
+            for name in list(own)
+            if name not in cls.model_fields and (is_returned or name in IN_REQUESTS or own[name] is None)
+        }
+        if others and isinstance(extras := own.get("extras", {}), dict):
+            own["extras"] = extras | others
+        return storable(own) if is_returned else own
 
     @model_validator(mode="after")
     def _has_a_body(self) -> Self:
-        if not self.tool_calls and "content" not in self.model_fields_set:
+        if not (self.tool_calls or "content" in self.model_fields_set or self.extras.get("refusal")):
             raise ValueError("needs `content` or `tool_calls`")
+        if self.role != "tool":  # whose text may be a file
+            _within_the_text_limit(self.content)
         return self
 
     @classmethod
     def fitted(cls, message: dict[str, Any]) -> Self:
         """For a message that nobody can mend. Past a limit, only its text is kept, cut to fit."""
-        fields = storable({name: value for name, value in message.items() if name in cls.model_fields})
+        fields = storable(message)
+        own = {name: fields.pop(name) for name in list(fields) if name in cls.model_fields}
         try:
-            return cls.parse(**fields)
+            return cls.parse(**own | {"extras": fields})
         except InvalidInput:
-            text = content_text(fields.get("content")).encode()[: limits.MESSAGE_BYTES]
-            labels = {name: fields.get(name) for name in ("role", "id", "tool_call_id")}
+            text = content_text(own.get("content")).encode()[: limits.MESSAGE_BYTES]
+            labels = {name: own.get(name) for name in ("role", "id", "tool_call_id")}
             return cls.parse(content=text.decode(errors="ignore"), **labels)
 
 
@@ -103,6 +142,7 @@ class Details(ForUser):
 class AppendRequest(Details):
     messages: Annotated[list[NewMessage], Field(max_length=limits.BATCH_ITEMS)]
     capture: bool = Field(False, description="Offer the user's sentences to the write gate.")
+    request_id: Name | None = Field(None, description="Makes a retry safe for messages that have no ids.")
 
 
 class ImportedMessage(NewMessage):
@@ -139,6 +179,9 @@ class ContextRequest(ForUser):
     token_budget: Count | None = Field(None, description="Covers all of `messages`.")
     scope: LongName | None = Field(None, description="Read in this scope, not in the conversation's.")
     also_from: Team | None = None
+    separate_system: bool = Field(
+        False, description="Join the system messages in `system`, out of `messages`."
+    )
 
 
 class GenerateRequest(Details):

@@ -70,6 +70,14 @@ def opened(kind: type[SomeCache], owner: Owner) -> Iterator[SomeCache]:
         yield cast(SomeCache, cache)
 
 
+def catch_up(owner: Owner) -> None:
+    """Bring this process's caches of the user up to date now, so that their next request need not."""
+    for kind in UserCache.__subclasses__():
+        if (kind, owner.pk, owner.created_at) in _caches:
+            with opened(kind, owner):
+                pass
+
+
 def sweep() -> None:
     """Let go of text that was forgotten or erased, without waiting for that user's next request."""
     with _lock:

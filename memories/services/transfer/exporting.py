@@ -21,7 +21,7 @@ from memories.services.conversations.history.reading import message_snapshot
 from memories.services.store.snapshot import Fact, optional_id, snapshot
 
 ROWS_PER_PAGE = 500
-LARGE_ROWS_PER_PAGE = 100  # a message or a summary may be a megabyte
+LARGE_ROWS_PER_PAGE = 25  # a message may be several megabytes
 BYTES_PER_CHUNK = 64 * 1024
 FACT_COLUMNS = [
     *(field.name for field in fields(Fact) if field.name not in {"user_id", "superseded_by"}),
@@ -90,7 +90,7 @@ def _fact_pages(owner: Owner) -> Iterator[list[Any]]:
 
 def _fields_of(shown: Any) -> dict[str, Any]:
     """Like `asdict`, without its slow deep copy."""
-    return {name: getattr(shown, name) for name in shown.__slots__}
+    return {name: getattr(shown, name) for name in shown.__dataclass_fields__}
 
 
 def _record(row: Any, owner: Owner) -> dict[str, Any]:
@@ -145,6 +145,7 @@ def _transcript(conversation: Conversation, owner: Owner) -> Records:
                 "user_id": owner.user_id,
                 **_fields_of(message_snapshot(message)),
                 "timestamp": message.local_timestamp,
+                **({"extras": message.extras} if message.extras else {}),
                 "withheld": message.withheld,
                 "captured": captured[message.pk],
             }

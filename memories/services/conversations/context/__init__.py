@@ -60,6 +60,7 @@ class Context:
     degraded: bool
     layers: Layers
     ms: float
+    system: str | None = None
 
 
 def build_context(access: Access, conversation_id: str, request: ContextRequest) -> Context:

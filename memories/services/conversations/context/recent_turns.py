@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from memories.models.conversations import Conversation
-from memories.services.conversations.messages import window
-from memories.services.conversations.messages.content import FORGOTTEN, TOOL_CALL, parts_of, without_withheld
+from memories.models.conversations import Conversation, Message
+from memories.services.conversations.messages import extras, parts, window
+from memories.services.conversations.messages.content import FORGOTTEN, without_withheld
 from memories.services.conversations.messages.sizing import ChatMessage, cost, shortened, texts_of
 from memories.services.conversations.messages.window import Line, call_id
 from memories.services.conversations.suppression.asked_to_forget import ScreenedLines
@@ -41,7 +41,7 @@ class Exchange(NamedTuple):
         return shorter if shorter.tokens <= budget and shorter._text_count() else None
 
     def _shortened(self, tokens_each: int) -> "Exchange":
-        messages = [m | {"content": shortened(m["content"], tokens_each)} for m in self.messages]
+        messages = [shortened(message, tokens_each) for message in self.messages]
         return self._priced(self.lines, messages)
 
     def _text_count(self) -> int:
@@ -54,8 +54,9 @@ def total(exchanges: Iterable[Exchange]) -> int:
 
 def _chat_message(line: Line) -> ChatMessage:
     message = {"role": line.role, "content": without_withheld(line.content, line.withheld, FORGOTTEN)}
-    extras = {"name": line.name, "tool_calls": line.tool_calls, "tool_call_id": line.tool_call_id}
-    return message | {name: value for name, value in extras.items() if value}
+    labels = {"name": line.name, "tool_calls": line.tool_calls, "tool_call_id": line.tool_call_id}
+    own = extras.for_a_model(line.public_id, line.content, line.extras)
+    return message | {name: value for name, value in labels.items() if value} | own
 
 
 def _exchanges_backwards(lines: Iterable[Line], has_moved_on: bool) -> Iterator[Exchange]:
@@ -72,7 +73,7 @@ def _exchanges_backwards(lines: Iterable[Line], has_moved_on: bool) -> Iterator[
         if has_moved_on and ids:
             line = _with_calls(line, results)
         has_moved_on |= not ids
-        own = {result.position: result for id_ in ids for result in results.pop(id_, ())}
+        own = {result.position: result for id_ in line.call_ids for result in results.pop(id_, ())}
         if line.content is not None or line.tool_calls:
             yield Exchange.of([line, *(own[position] for position in sorted(own))])
 
@@ -80,9 +81,34 @@ def _exchanges_backwards(lines: Iterable[Line], has_moved_on: bool) -> Iterator[
 def _with_calls(line: Line, ids: Collection[str]) -> Line:
     """The message without its other tool calls."""
     line = line._replace(tool_calls=[call for call in line.tool_calls or () if call_id(call) in ids])
-    if dropped := [part for part in parts_of(line.content, TOOL_CALL) if call_id(part) not in ids]:
-        return line._replace(content=[part for part in line.content if part not in dropped] or None)
-    return line
+    unanswered = {
+        id_ for part in parts.parts_of(line.content, *parts.CALLS) if (id_ := parts.pair_id(part)) not in ids
+    }.intersection(line.call_ids)
+    if not unanswered:
+        return line
+    return line._replace(
+        content=[part for part in line.content if not parts.is_about(part, unanswered)] or None
+    )
+
+
+def _whole_responses(exchanges: Iterable[Exchange]) -> Iterator[Exchange]:
+    """OpenAI's Responses gives reasoning, text and calls as items, and takes them back only together."""
+    run: list[Exchange] = []
+    for exchange in exchanges:
+        is_item = exchange.lines[0].role == Message.Role.ASSISTANT and "type" in exchange.messages[0]
+        if run and not (is_item and exchange.lines[0].position + 1 == run[-1].lines[0].position):
+            yield from _joined(run)
+            run = []
+        if not is_item:
+            yield exchange
+        elif run or exchange.messages[0]["type"] != "reasoning":  # which is refused with nothing after it
+            run.append(exchange)
+    yield from _joined(run)
+
+
+def _joined(run: list[Exchange]) -> list[Exchange]:
+    lines = sorted((line for exchange in run for line in exchange.lines), key=lambda line: line.position)
+    return [Exchange.of(lines)] if lines else []
 
 
 class Recent:
@@ -93,7 +119,7 @@ class Recent:
         self._conversation = conversation
         self.screened = ScreenedLines(conversation)
         lines = map(self.screened, window.backwards(conversation) if conversation else ())
-        self._unread = _exchanges_backwards(lines, has_moved_on)
+        self._unread = _whole_responses(_exchanges_backwards(lines, has_moved_on))
         self._read: list[Exchange] = []
 
     def newest_first(self) -> Iterator[Exchange]:

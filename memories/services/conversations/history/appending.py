@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any
-from uuid import uuid4
+from uuid import NAMESPACE_OID, uuid4, uuid5
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -20,6 +20,7 @@ from memories.services.conversations import summaries
 from memories.services.conversations.history import capture
 from memories.services.conversations.history.discretion import read_new_messages
 from memories.services.conversations.history.reading import StoredMessage, look_up, message_snapshot, named
+from memories.services.conversations.history.repeats import Resent
 from memories.services.conversations.inputs import (
     INSTRUCTING_ROLES,
     AppendRequest,
@@ -28,7 +29,7 @@ from memories.services.conversations.inputs import (
     Named,
     NewMessage,
 )
-from memories.services.conversations.messages import content, masking, window
+from memories.services.conversations.messages import masking, parts, window
 from memories.services.conversations.messages.sizing import count_tokens
 from memories.services.conversations.recall import passages
 from memories.services.store.change import Change, changing
@@ -53,37 +54,83 @@ class PendingMessages:
         given = {name: getattr(details, name) for name in Details.model_fields if name != "user_id"}
         self._details, self._masked = mask_secrets({k: v for k, v in given.items() if v is not None})
         self._messages: list[Message] = []
+        self._said: list[Message] = []  # the same, but each in its stored form if it has one
         self._passages: list[Passage] = []
         self._offers: list[capture.Offer] = []
         self.archived = 0  # how many conversations made room for this one
 
     def add(
-        self, messages: Sequence[NewMessage], *, capturing: bool = False, is_imported: bool = False
+        self,
+        messages: Sequence[NewMessage],
+        *,
+        capturing: bool = False,
+        is_imported: bool = False,
+        after: list[Message] | None = None,
     ) -> None:
-        """The slow part: mask, judge and encode. A message that is already stored is only masked."""
-        rows = [*map(_row, messages)]
-        existing = Message.objects.filter(
+        """The slow part: mask, judge and encode. A message that is already stored is only masked.
+
+        They are read as following `after`, if that is given, and otherwise the newest messages.
+        """
+        self._add_rows([*map(_row, messages)], capturing, after, is_imported)
+
+    def add_sent(self, request: AppendRequest) -> None:
+        """Like `add`, for messages that may be a retry, or a history that is sent again."""
+        rows = [*map(_row, request.messages)]
+        for position, (message, row) in enumerate(zip(request.messages, rows, strict=True)):
+            if request.request_id and not message.id:
+                row.public_id = str(uuid5(NAMESPACE_OID, f"{request.request_id} {position}"))
+        resent = Resent(
+            self.stored_messages(), rows, {message.id for message in request.messages if message.id}
+        )
+        resent.take_stored_ids()
+        again = resent.first_again() if request.capture else None
+        self._add_rows(rows, request.capture)
+        self._offers = [offer for offer in self._offers if offer.message is not again]
+
+    def capture_stored(self, message_id: str) -> None:
+        """Capture from a message that is already stored, unless that was done."""
+        for message in self.stored_messages().filter(public_id=message_id, captures=None):
+            earlier = capture.latest_spoken(self.stored_messages().filter(position__lt=message.position))
+            self._offer([message], earlier)
+
+    def _add_rows(
+        self,
+        rows: list[Message],
+        capturing: bool,
+        after: list[Message] | None = None,
+        is_imported: bool = False,
+    ) -> None:
+        existing = self.stored_messages()
+        stored = _stored(existing, [row.public_id for row in rows])
+        new = _not_among(stored, rows)
+        if after is None:
+            after = self._said[-capture.MESSAGES_LOOKED_BACK :] or capture.latest_spoken(existing)
+        read_new_messages(new, after, capturing=capturing)
+        if capturing:
+            self._offer(new, after, is_imported)
+        self._messages += rows
+        self._said += [stored.get(row.public_id, row) for row in rows]
+        for row in new:
+            self._passages += passages.passages_of(row)
+        passages.encode(passage for passage in self._passages if passage.data is None)
+
+    def _offer(self, messages: list[Message], earlier: list[Message], is_imported: bool = False) -> None:
+        self._offers += capture.prepare_offers(
+            self.access,
+            messages,
+            user_id=self.user_id,
+            source=self.conversation_id,
+            scope=self._scope(),
+            earlier=earlier,
+            is_imported=is_imported,
+        )
+
+    def stored_messages(self) -> QuerySet[Message]:
+        return Message.objects.filter(
             conversation__owner__space=self.access.space,
             conversation__owner__user_id=self.user_id,
             conversation__public_id=self.conversation_id,
         )
-        new = _not_among(_stored(existing, [message.id for message in messages if message.id]), rows)
-        earlier = self._messages[-capture.MESSAGES_LOOKED_BACK :] or capture.latest_spoken(existing)
-        read_new_messages(new, earlier, capturing=capturing)
-        if capturing:
-            self._offers += capture.prepare_offers(
-                self.access,
-                new,
-                user_id=self.user_id,
-                source=self.conversation_id,
-                scope=self._scope(),
-                earlier=earlier,
-                is_imported=is_imported,
-            )
-        self._messages += rows
-        for row in new:
-            self._passages += passages.passages_of(row)
-        passages.encode(passage for passage in self._passages if passage.data is None)
 
     def give_captured(self, *, metadata: dict[str, Any], expires_at: datetime | None) -> None:
         """Have the facts captured so far stored with these. The caller screens the metadata."""
@@ -107,7 +154,9 @@ class PendingMessages:
             conversation.revision += 1
             conversation.save(force_insert=is_new)
             self._insert(conversation, new)
-            captured = capture.admit_offers(change, self._offers)
+            # A stored message that was captured from may have been removed since.
+            present = {message.pk for message in (*stored.values(), *new)}
+            captured = capture.admit_offers(change, [o for o in self._offers if o.message.pk in present])
             if is_new or not was_open:
                 self.archived = _archive_excess(conversation, self.access.space.max_sessions)
             if not imported:
@@ -151,7 +200,7 @@ class PendingMessages:
 def append(access: Access, conversation_id: str, request: AppendRequest) -> Appended:
     """Add messages, starting the conversation if need be."""
     pending = PendingMessages(access, conversation_id, request)
-    pending.add(request.messages, capturing=request.capture)
+    pending.add_sent(request)
     return pending.store()
 
 
@@ -163,6 +212,7 @@ def _row(message: NewMessage) -> Message:
             "name": message.name or "",
             "tool_calls": message.tool_calls,
             "metadata": message.metadata or {},
+            "extras": message.extras,
         }
     )
     timestamp, utc_offset = split_offset(message.timestamp)
@@ -193,7 +243,7 @@ def _not_among(stored: dict[str, Message], messages: list[Message]) -> list[Mess
 
 
 def _opens_turn(message: Message) -> bool:
-    return message.role == Message.Role.USER and not content.parts_of(message.content, content.TOOL_RESULT)
+    return message.role == Message.Role.USER and not parts.parts_of(message.content, *parts.RESULTS)
 
 
 def _place(conversation: Conversation, new: list[Message], change: Change) -> None:

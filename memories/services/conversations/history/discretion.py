@@ -12,8 +12,9 @@ from memories.pieces import is_readable
 from memories.search import content_text, split_sentences
 from memories.search.state import Turn
 from memories.services.conversations.history.capture import SPEAKING_ROLES
-from memories.services.conversations.messages.content import OFF_THE_RECORD, TOOL_RESULT, parts_of
+from memories.services.conversations.messages.content import OFF_THE_RECORD
 from memories.services.conversations.messages.masking import without_stated_secrets
+from memories.services.conversations.messages.parts import RESULTS, parts_of
 from memories.services.conversations.messages.sizing import count_tokens
 
 
@@ -29,7 +30,7 @@ def read_new_messages(new: list[Message], earlier: Sequence[Message], *, capturi
     on_all_cores(readings)
     is_off = bool(earlier) and _is_off_the_record(earlier[-1])
     for message in new:
-        if message.role == Message.Role.USER and not parts_of(message.content, TOOL_RESULT):
+        if message.role == Message.Role.USER and not parts_of(message.content, *RESULTS):
             is_off = _is_off_the_record(message)
         elif is_off:
             message.withheld = sorted({*message.withheld, OFF_THE_RECORD})

@@ -21,8 +21,10 @@ from memories.services.conversations.suppression.retired import current_summary
 NO_SUCH_CONVERSATION = "No such conversation."
 
 
-@dataclass(slots=True)
+@dataclass
 class StoredMessage:
+    """Any other field that the message came with stands beside these."""
+
     id: str
     role: Role
     content: str | list[dict[str, Any]] | None
@@ -67,7 +69,7 @@ class ConversationPage:
 
 
 def message_snapshot(message: Message) -> StoredMessage:
-    return StoredMessage(
+    snapshot = StoredMessage(
         message.public_id,
         str(message.role),  # type: ignore[arg-type]
         message.content,
@@ -79,6 +81,9 @@ def message_snapshot(message: Message) -> StoredMessage:
         message.tokens,
         message.masked,
     )
+    # A dataclass is written as JSON from its `__dict__`.
+    vars(snapshot).update(message.extras | vars(snapshot))
+    return snapshot
 
 
 def conversation_snapshot(conversation: Conversation) -> StoredConversation:

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 import orjson
 
 from memories.models.fields import digest
-from memories.search import split_sentences
+from memories.search import content_text, split_sentences
+from memories.services.conversations.messages.parts import returned
 
 Item = TypeVar("Item")
 
@@ -14,22 +15,6 @@ FORGOTTEN = "[forgotten]"
 # In `Message.withheld`: before the digest of a sentence that is never quoted later, or alone for all of them.
 OFF_THE_RECORD = "aside:"
 SENTENCE_ENDS = ".!?。！？"
-# In Anthropic's format, tool calls and their results are parts of the content.
-TOOL_CALL, TOOL_RESULT = "tool_use", "tool_result"
-
-
-def is_text(part: Any) -> bool:
-    return isinstance(part, dict) and isinstance(part.get("text"), str)
-
-
-def text_of(content: Any) -> str:
-    if isinstance(content, list):
-        return "\n".join(part["text"] for part in content if is_text(part))
-    return content if isinstance(content, str) else ""
-
-
-def parts_of(content: Any, *kinds: str) -> list[dict[str, Any]]:
-    return [part for part in content if part.get("type") in kinds] if isinstance(content, list) else []
 
 
 def readable(content: Any, tool_calls: list[dict[str, Any]] | None) -> str:
@@ -40,11 +25,13 @@ def readable(content: Any, tool_calls: list[dict[str, Any]] | None) -> str:
 
 def _readable_part(part: Any) -> str:
     match part:
-        case {"text": str(text)}:
+        case _ if text := content_text(part):
             return text
-        case {"type": "tool_use", "name": name, "input": arguments}:
-            return f"Calls {name}({as_json(arguments)})"
-        case {"type": "tool_result", "content": result}:
+        case {"type": "tool_use", "name": name, "input": given} | {"toolName": name, "input": given}:
+            return f"Calls {name}({as_json(given)})"
+        case {"type": "function_call", "name": name, "arguments": arguments}:
+            return f"Calls {name}({arguments})"
+        case _ if (result := returned(part)) is not None:
             return f"Result: {readable(result, None) if isinstance(result, str | list) else as_json(result)}"
         case {"type": kind}:
             return f"[{kind}]"
@@ -95,14 +82,14 @@ def without_withheld(content: Any, withheld: Collection[str], stand_in: str = ""
         return content
     digests = set(withheld)
     if isinstance(content, list):
-        return [part | {"text": screened(part["text"])} if is_text(part) else part for part in content]
+        return [part | {"text": screened(part["text"])} if content_text(part) else part for part in content]
     return screened(content)
 
 
 def quotable_text(content: Any, withheld: Collection[str]) -> str:
     """What recall and summaries may use."""
     digests = [mark.removeprefix(OFF_THE_RECORD) for mark in withheld]
-    return "" if OFF_THE_RECORD in withheld else text_of(without_withheld(content, digests))
+    return "" if OFF_THE_RECORD in withheld else content_text(without_withheld(content, digests))
 
 
 def at_both_ends(items: list[Item], most: int) -> list[Item]:

@@ -11,7 +11,17 @@ from memories.search.state import Turn
 from memories.services.conversations.messages.content import as_json, parsed_json, replaced
 
 # Random bytes can look like a credential, and masking them would ruin an image or sealed reasoning.
-_BINARY_FIELDS = {"encrypted_content", "signature", "data", "file_data", "url", "image_url"}
+_BINARY_FIELDS = {
+    "encrypted_content",
+    "signature",
+    "data",
+    "file_data",
+    "url",
+    "image_url",
+    "image",
+    "images",
+    "result",
+}
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,100};base64,[\w+/=-]*", re.A)
 _BASE64 = re.compile(r"[\w+/=-]{200,}", re.A)
 # A long key also looks like base64, but this much of its start gives it away.
@@ -46,7 +56,7 @@ def _for_screening(value: Any, field: str = "") -> Any:
     if isinstance(value, dict):
         return {key: _for_screening(item, key) for key, item in value.items()}
     if isinstance(value, list):
-        return [_for_screening(item) for item in value]
+        return [_for_screening(item, field) for item in value]
     if not isinstance(value, str):
         return value
     if field in _BINARY_FIELDS and _is_binary(value):

@@ -14,7 +14,7 @@ from memories.models.conversations import Conversation, Message
 from memories.models.lookups import Rows
 from memories.models.prepared import prepared
 from memories.services.base import shared_cache
-from memories.services.conversations.messages.content import TOOL_CALL, TOOL_RESULT, parts_of
+from memories.services.conversations.messages.parts import CALLS, RESULTS, pair_id, parts_of
 
 MESSAGES = 48
 OLDER_PER_READ = 200
@@ -34,6 +34,7 @@ class Line(NamedTuple):
     tool_call_id: str
     tokens: int
     withheld: list[str]
+    extras: dict[str, Any]
 
     @property
     def opens_turn(self) -> bool:
@@ -41,14 +42,20 @@ class Line(NamedTuple):
 
     @property
     def call_ids(self) -> list[str]:
-        return [*map(call_id, [*(self.tool_calls or ()), *parts_of(self.content, TOOL_CALL)])]
+        """The ids of its tool calls, but for those that the provider ran, whose results it holds too."""
+        own = {pair_id(part) for part in parts_of(self.content, *RESULTS)}
+        in_parts = [pair_id(part) for part in parts_of(self.content, *CALLS)]
+        return [*map(call_id, self.tool_calls or ()), *(id_ for id_ in in_parts if id_ not in own)]
 
     @property
     def answered_ids(self) -> list[str]:
-        """The ids of the tool calls whose results it holds."""
-        if self.role == Message.Role.TOOL:
+        """The ids of other messages' tool calls whose results it holds."""
+        if self.role == Message.Role.ASSISTANT:
+            return []
+        in_parts = [pair_id(part) for part in parts_of(self.content, *RESULTS)]
+        if self.role == Message.Role.TOOL and (self.tool_call_id or not in_parts):
             return [self.tool_call_id]
-        return [str(part.get("tool_use_id")) for part in parts_of(self.content, TOOL_RESULT)]
+        return in_parts
 
 
 def call_id(call: dict[str, Any]) -> str:
@@ -114,4 +121,4 @@ def _share(conversation: Conversation, lines: list[Line]) -> None:
 
 
 def _key(conversation_pk: UUID) -> str:
-    return f"window:{conversation_pk}"
+    return f"window:2:{conversation_pk}"

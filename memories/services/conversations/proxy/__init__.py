@@ -95,11 +95,13 @@ class ProxiedChat:
         return Relayed(self.status, self.headers, body)
 
     def __iter__(self) -> Iterator[bytes]:
-        for event in self._reply.events():
-            if event.is_last:
-                self._record_and_wait()
-            yield event.raw
-        self._record_and_wait()
+        try:
+            for event in self._reply.events():
+                if event.is_last:
+                    self._record_and_wait()
+                yield event.raw
+        finally:
+            self._record_and_wait()
 
     def close(self) -> None:
         """What the user said is recorded even if they left before the answer ended."""

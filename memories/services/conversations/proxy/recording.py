@@ -6,13 +6,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from django.db import connection
+from django.db.models import Q
 
 from memories.errors import JevMemoryError
+from memories.models.conversations import Message
 from memories.search import content_text
 from memories.services.base.access import Access
 from memories.services.conversations.history.appending import PendingMessages
+from memories.services.conversations.history.capture import latest_spoken
 from memories.services.conversations.inputs import Details, NewMessage
 from memories.services.conversations.proxy.request import ChatRequest
+from memories.services.store import cache
 
 logger = logging.getLogger(__name__)
 
@@ -48,8 +52,17 @@ class Recording:
         request = self._request
         details = Details.parse(user_id=request.user_id, scope=request.options.scope)
         pending = PendingMessages(self._access, request.conversation_id, details)
-        pending.add([*map(NewMessage.fitted, [self._asked, *self._steps])], capturing=True)
+        said = [*map(NewMessage.fitted, [self._asked, *self._steps])]
+        pending.add(said, capturing=True, after=self._stored_before(pending))
         return pending
+
+    def _stored_before(self, pending: PendingMessages) -> list[Message] | None:
+        """What this turn follows. After an edit, that is not the conversation's newest messages."""
+        previous = self._request.previous_turn_id
+        turns = [("public_id__startswith", id_) for id_ in (previous, self._request.turn_id) if id_]
+        found = latest_spoken(pending.stored_messages().filter(Q.create(turns, connector=Q.OR)))
+        # A client that sends only its last few turns changes their ids.
+        return None if previous and not found else found
 
     def _store(self, answer: dict[str, Any] | None) -> bool:
         # Tasks start in order, so one that was submitted earlier is running or done.
@@ -59,6 +72,8 @@ class Recording:
         if answer:
             pending.add([NewMessage.fitted(self._named(answer, self._step))])
         pending.store()
+        for owner in self._access.find_owners([pending.user_id]):
+            cache.catch_up(owner)
         return True
 
     def _named(self, message: dict[str, Any], step: int) -> dict[str, Any]:

@@ -95,6 +95,11 @@ class ChatRequest:
         content = self.messages[self.newest or 0].get("content")
         return self.name_for(self.spoken, None if self.spoken[-1]["content"] else content)
 
+    @property
+    def previous_turn_id(self) -> str | None:
+        asked = [at for at, message in enumerate(self.spoken[:-1]) if message["role"] == "user"]
+        return self.name_for(self.spoken[: asked[-1] + 1], None) if asked else None
+
     def name_for(self, *said: Any) -> str:
         """A keyed hash, since an id outlives the forgetting of the words that made it."""
         signed = salted_hmac("chat proxy", json.dumps([self.user_id, *said]), algorithm="sha256")

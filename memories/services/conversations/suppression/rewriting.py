@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from memories.models.fields import digest
-from memories.search import split_sentences
+from memories.search import content_text, split_sentences
 from memories.services.conversations.messages.content import (
     FORGOTTEN,
     OFF_THE_RECORD,
     as_json,
-    is_text,
     parsed_json,
     replaced,
     with_sentences,
@@ -18,11 +17,21 @@ from memories.services.conversations.messages.content import (
 from memories.services.conversations.suppression.gone import Place
 from memories.services.conversations.suppression.screen import Screen
 
-SPOKEN_FIELDS = ("tool_calls",)
+SPOKEN_FIELDS = ("tool_calls", "extras")
 
 # A chat model refuses a part or a tool call whose field names, type, ids or tool name were rewritten.
 _STRUCTURES = {"content", "function", "image_url", "source", "file", "input_audio"}
-_IDENTIFYING_FIELDS = {"type", "id", "name", "tool_use_id", "call_id"}
+_IDENTIFYING_FIELDS = {
+    "type",
+    "id",
+    "name",
+    "tool_use_id",
+    "call_id",
+    "tool_name",
+    "toolName",
+    "toolCallId",
+    "status",
+}
 _IDENTIFIER = re.compile(r"[\w.-]+", re.A)
 # Encoded media and sealed reasoning hold no words, and any change would ruin them.
 _BINARY = re.compile(r"(?:data:[\w/+.-]{1,100};base64,)?[A-Za-z0-9+/=]{200,}")
@@ -51,7 +60,7 @@ class Rewriting:
         if isinstance(content, list):
             content = [
                 self.data(part | {"text": ""}, is_structure=True) | {"text": self._prose(part["text"], marks)}
-                if is_text(part)
+                if content_text(part)
                 else self.data(part, is_structure=True)
                 for part in content
             ]

@@ -85,8 +85,8 @@ def files_under(folder: Path) -> Iterator[File | PassedOver]:
         exported = set()
     for name in sorted(names):
         path = folder / name
-        if reason := _why_not_read(name, exported, READ_IN_A_FOLDER) if path.is_file() else OTHER_TYPE:
-            yield PassedOver(name, reason)
+        if why := _why_not_read(name, exported, READ_IN_A_FOLDER) if path.is_file() else OTHER_TYPE:
+            yield PassedOver(name, why)
             continue
         with path.open("rb") as stream:
             is_expected = name.lower().endswith(MARKDOWN) or bool(CHATS.fullmatch(path.name))

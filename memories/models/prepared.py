@@ -30,7 +30,7 @@ def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any
 
     @wraps(build)
     def run(*arguments: Argument) -> list[Any]:
-        shape = tuple(len(value) if isinstance(value, list) else type(value) for value in arguments)
+        shape: Shape = tuple(len(value) if isinstance(value, list) else type(value) for value in arguments)
         return (
             []
             if 0 in shape

@@ -12,6 +12,7 @@ from memories.models import Job, Memory, Review, Verdict
 from memories.services import transfer
 from memories.services.curation.review import settle
 from tests.support.agent import ok
+from tests.support.browser import client_of, member
 from tests.transfer.samples import sample
 
 LISBON, OSLO = "I live in Lisbon.", "I moved to Oslo."
@@ -119,6 +120,7 @@ def test_an_update_is_reported_and_an_operators_change_stands(mover, agent):
 
 def test_a_fact_that_an_operator_rejected_stays_rejected(access, mover):
     imported(mover, JUNK)
+    assert b"Imported, but doubted" in client_of(member(access.space, "operator")).get("/review/").content
     settle(access, Review.objects.get().pk, "reject")
     assert_a_repeat_changes_nothing(mover, JUNK, force=True)
 
@@ -177,6 +179,11 @@ def test_chats_are_captured_and_settled_in_order_of_time(mover, agent):
     assert ("Oslo" in fact["text"], fact["occurred_at"]) == (True, "2025-06-01T10:00:00Z")
     assert not Job.objects.filter(handler="second-opinion").exists()
     assert_a_repeat_changes_nothing(mover, export)
+
+
+def test_a_request_to_forget_in_a_chat_is_carried_out(mover, agent):
+    imported(mover, chats(("2024-01-01", LISBON), ("2025-01-01", "Please forget that I live in Lisbon.")))
+    assert agent.texts() == []
 
 
 def test_a_fact_that_was_left_behind_and_said_again_is_current(mover, agent):

@@ -1,11 +1,13 @@
 """Cutting messages into the passages that recall indexes, and keeping their features current."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import groupby
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from memories.cores import on_all_cores
 from memories.models import Owner
 from memories.models.chunks import in_chunks
 from memories.models.conversations import Message, Passage, PassageRemoval
@@ -54,9 +56,12 @@ def indexed_text(name: str, text: str) -> str:
 
 def encode(passages: Iterable[Passage]) -> None:
     """Slow, so keep it out of transactions."""
-    for passage in passages:
-        passage.data = extract(get_encoder(), indexed_text(passage.message.name, passage.text))
-        passage.version = features_version(get_encoder())
+    on_all_cores([partial(_encode, passage, passage.message.name) for passage in passages])
+
+
+def _encode(passage: Passage, speaker: str) -> None:
+    passage.data = extract(get_encoder(), indexed_text(speaker, passage.text))
+    passage.version = features_version(get_encoder())
 
 
 def reindex(among: QuerySet[Passage]) -> None:

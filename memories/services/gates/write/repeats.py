@@ -27,8 +27,9 @@ def undecided(memory: Memory, options: dict[str, Any]) -> dict[str, Any]:
         return options
     options = dict(options)
     for reason, before in Verdict.objects.filter(memory=memory).values_list("reason", "before"):
-        for name in options.keys() & (before or {}).keys():
-            had = before[name]
+        for name, had in (before or {}).items():
+            if name not in options:
+                continue
             if name == "tags":
                 options[name] = [tag for tag in options[name] if tag in memory.tags or tag not in had]
             elif name == "metadata":

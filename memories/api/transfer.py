@@ -48,7 +48,7 @@ def import_file(request: Request, query: Query[ImportRequest]) -> HttpResponse:
 
 
 def _read_body(request: Request, size: int) -> tuple[ImportRequest, Document]:
-    """A WSGI server hands over a broken upload as if it had ended, and a cut list would store half a fact."""
+    """Read the whole body. A WSGI server hides a broken upload, and a cut list would store half a fact."""
     if "Transfer-Encoding" in request.headers:
         raise InvalidInput(
             "A chunked body cannot be told from one that broke off. "

@@ -14,7 +14,7 @@ BAR_SHARE = 0.8
 LOWEST_BAR, TALLEST_BAR = 2.0, 88.0
 
 
-class Block(NamedTuple):
+class BarBlock(NamedTuple):
     series: str
     y: float
     height: float
@@ -26,7 +26,7 @@ class Bar(NamedTuple):
     label: str
     figure: str
     href: str
-    blocks: list[Block]
+    blocks: list[BarBlock]
 
     @property
     def middle(self) -> float:
@@ -80,10 +80,10 @@ def _short(count: int) -> str:
     return str(count)
 
 
-def _stacked(counts: Counter[str], height: float) -> list[Block]:
+def _stacked(counts: Counter[str], height: float) -> list[BarBlock]:
     blocks, top = [], 100.0
     for series, count in sorted(counts.items()):
         share = height * count / counts.total()
         top -= share
-        blocks.append(Block(series, round(top, 2), round(share, 2)))
+        blocks.append(BarBlock(series, round(top, 2), round(share, 2)))
     return blocks

@@ -25,7 +25,7 @@ from memories.services.curation.activity import note
 PREVIEW_BUDGET = 2_000
 
 
-class Search(Paged):
+class ConversationSearch(Paged):
     q: Phrase = ""
 
 
@@ -33,13 +33,13 @@ class Stretch(Input):
     page: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
 
-class Place(Input):
+class TranscriptQuery(Input):
     position: Count
 
 
 @page
 def conversations(request: HttpRequest, focus: Focus) -> HttpResponse:
-    search = parsed(Search, request.GET)
+    search = parsed(ConversationSearch, request.GET)
     rows = matching(focus.narrow(Conversation.objects.select_related("owner")), search.q)
     found = page_of(rows.order_by("-updated_at", "-id"), search.page)
     return show(request, focus, "conversations/list.html", page=found, q=search.q)
@@ -74,7 +74,7 @@ def message(request: HttpRequest, focus: Focus, pk: UUID, position: int) -> Http
 @action
 def keep(request: HttpRequest, focus: Focus, pk: UUID) -> HttpResponse:
     row, form = transcript.find_by_pk(focus.access, pk), request.POST
-    said = transcript.whole_entry(row, parsed(Place, form).position).message
+    said = transcript.whole_entry(row, parsed(TranscriptQuery, form).position).message
     result, activity_id = actions.keep(
         focus.access, said, form.get("words", ""), **given(form, ["lead_in", "kind"])
     )

@@ -29,7 +29,7 @@ class Replay(Input):
     trace: PositiveCount | None = None
 
 
-class Line(NamedTuple):
+class ShownFact(NamedTuple):
     fact: Fact
     shown: str
     score: float
@@ -40,7 +40,7 @@ class Line(NamedTuple):
     why_not: str
 
 
-class Segment(NamedTuple):
+class BarSegment(NamedTuple):
     kind: str
     x: float
     width: float
@@ -106,25 +106,27 @@ def _object_from(form: QueryDict, name: str) -> dict[str, Any]:
     return value
 
 
-def _lines(result: Preview) -> tuple[list[Line], list[Line]]:
+def _lines(result: Preview) -> tuple[list[ShownFact], list[ShownFact]]:
     selection, contenders = result.selection, result.scoring.contenders
     reasons = {dropped.memory.id: "budget" for dropped in selection.dropped_for_budget}
     reasons |= {id_: "share" for id_, c in contenders.items() if c.score < result.scoring.min_score}
     reasons |= result.scoring.left_out()
 
-    def line(id_: str, why_not: str = "") -> Line:
+    def line(id_: str, why_not: str = "") -> ShownFact:
         contender = contenders[id_]
         signals = without_zeros(contender.parts._asdict() if contender.parts else {})
         reason = selection.reasons.get(id_, "")
         figures = contender.score, selection.tokens[id_], signals
-        return Line(contender.fact, contender.line(), *figures, reason, WHY_SELECTED.get(reason, ""), why_not)
+        return ShownFact(
+            contender.fact, contender.line(), *figures, reason, WHY_SELECTED.get(reason, ""), why_not
+        )
 
     chosen = {fact.id: line(fact.id) for fact in selection.memories}
     rest = [line(id_, LEFT_OUT[reasons.get(id_, "limit")]) for id_ in contenders if id_ not in chosen]
     return list(chosen.values()), sorted(rest, key=lambda each: -each.score)
 
 
-def _segments(result: Preview, selected: list[Line], budget: int | None) -> list[Segment]:
+def _segments(result: Preview, selected: list[ShownFact], budget: int | None) -> list[BarSegment]:
     """Each fact's share of the bar. What remains of the prompt is its heading and its bullets."""
     spent = result.selection.prompt_tokens
     framing = max(0, spent - get_estimator()("".join(line.shown for line in selected)))
@@ -133,7 +135,7 @@ def _segments(result: Preview, selected: list[Line], budget: int | None) -> list
     scale = 100 * spent / max(spent, budget or 0, 1) / (sum(cost for _, cost, _ in costs) or 1)
     segments, x = [], 0.0
     for kind, cost, label in costs:
-        segments.append(Segment(kind, round(x, 2), round(cost * scale, 2), f"{cost} tokens: {label}"))
+        segments.append(BarSegment(kind, round(x, 2), round(cost * scale, 2), f"{cost} tokens: {label}"))
         x += cost * scale
     return segments
 

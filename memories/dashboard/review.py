@@ -19,7 +19,7 @@ KINDS = {
 }
 
 
-class Place(Input):
+class QueueQuery(Input):
     kind: Review.Kind | None = None
     skipped: Count = 0
 
@@ -37,7 +37,7 @@ def settle(request: HttpRequest, focus: Focus, case_id: int) -> HttpResponse:
 
 
 def _queue(request: HttpRequest, focus: Focus) -> HttpResponse:
-    place = parsed(Place, request.GET)
+    place = parsed(QueueQuery, request.GET)
     found = queue_of(focus, place.kind, place.skipped)
     context: dict[str, Any] = {
         "queue": found,

@@ -18,13 +18,13 @@ FACTS_SHOWN = 12
 CONVERSATIONS_SHOWN = 6
 
 
-class Search(Paged):
+class UserSearch(Paged):
     q: Phrase = ""
 
 
 @page
 def users(request: HttpRequest, focus: Focus) -> HttpResponse:
-    query = parsed(Search, request.GET)
+    query = parsed(UserSearch, request.GET)
     if focus.user_id:
         return _one_user(request, focus, query.page)
     words = query.q.strip()

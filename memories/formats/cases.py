@@ -9,7 +9,7 @@ from memories.errors import InvalidInput
 from memories.formats.json_values import find_json, read_values
 from memories.formats.reading import text_of
 from memories.formats.records import Skipped
-from memories.formats.rows import Place, Row, plain
+from memories.formats.rows import FilePlace, Row, plain
 
 SHAPES = 'Each line is {"text", "durable"}, {"old", "new", "label"}, or a chat: {"messages", "kept", ...}.'
 
@@ -53,7 +53,7 @@ def read_cases(content: bytes) -> list[Case]:
     text = text_of(content)
     start = find_json(text)
     cases = []
-    for place, value in [] if start is None else read_values(text, start, Place("")):
+    for place, value in [] if start is None else read_values(text, start, FilePlace("")):
         if isinstance(value, list):
             cases += [_case(row, place.at(f"record {number}")) for number, row in enumerate(value, 1)]
         else:
@@ -63,7 +63,7 @@ def read_cases(content: bytes) -> list[Case]:
     return cases
 
 
-def _case(row: Any, place: Place) -> Case:
+def _case(row: Any, place: FilePlace) -> Case:
     where = (place.where or "the file").capitalize()
     if not isinstance(row, dict):
         raise InvalidInput(f"{where}: {row.reason if isinstance(row, Skipped) else SHAPES}")

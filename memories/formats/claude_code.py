@@ -7,7 +7,7 @@ from typing import Any
 from memories import limits
 from memories.formats import chats
 from memories.formats.records import Notice, Record, Skipped, Unreadable
-from memories.formats.rows import Place, Row
+from memories.formats.rows import FilePlace, Row
 
 BOOKKEEPING = ("parent_uuid", "leaf_uuid", "snapshot", "operation")
 # Entries of the type "user" that the program wrote.
@@ -18,7 +18,7 @@ INTERRUPTION = "[Request interrupted by user"
 SCOPED = "Each Claude Code session has its folder as its scope, unless you give a scope."
 
 
-def opens_transcript(value: object, place: Place) -> bool:
+def opens_transcript(value: object, place: FilePlace) -> bool:
     if not isinstance(value, dict):
         return False
     row = Row(value, place)
@@ -26,7 +26,7 @@ def opens_transcript(value: object, place: Place) -> bool:
     return row.has("type") and (row.has(*BOOKKEEPING) or names_a_session)
 
 
-def read_session(values: Iterable[tuple[Place, Any]], file: Place) -> Iterator[Record]:
+def read_session(values: Iterable[tuple[FilePlace, Any]], file: FilePlace) -> Iterator[Record]:
     session = _Session()
     for place, value in values:
         try:
@@ -36,7 +36,7 @@ def read_session(values: Iterable[tuple[Place, Any]], file: Place) -> Iterator[R
                 session.add(Row(value, place))
         except Unreadable as error:
             yield Skipped(place.where, str(error))
-    whole = Row({}, Place(file.where or "the session"))
+    whole = Row({}, FilePlace(file.where or "the session"))
     try:
         yield chats.transcript(
             whole,

@@ -8,7 +8,7 @@ from memories.errors import InvalidInput, LimitExceeded
 from memories.formats import archives
 from memories.formats.records import (
     MAX_RECORDS,
-    Fact,
+    FactRecord,
     NextMessage,
     Notice,
     PassedOver,
@@ -26,7 +26,7 @@ class Document:
     name: str
     # Used as an ordered set: an archive may hold several formats.
     formats: dict[str, None] = field(default_factory=dict)
-    facts: list[Fact] = field(default_factory=list)
+    facts: list[FactRecord] = field(default_factory=list)
     transcripts: list[Transcript] = field(default_factory=list)
     unreadable: list[Skipped] = field(default_factory=list)
     passed_over: list[PassedOver] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Document:
     def extend(self, records: Iterable[Record]) -> None:
         for record in records:
             match record:
-                case Fact():
+                case FactRecord():
                     self.facts.append(record)
                     self._weigh([record.metadata, record.tags, [*record.reviews]])
                     self._characters += len(record.text)

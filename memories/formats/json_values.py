@@ -11,7 +11,7 @@ from typing import Any
 from memories.errors import InvalidInput, LimitExceeded
 from memories.formats.lines import lines_of
 from memories.formats.records import MAX_RECORDS, Skipped
-from memories.formats.rows import JSON_DECODER, Place
+from memories.formats.rows import JSON_DECODER, FilePlace
 
 # A few lines of title or comment may stand above the JSON. A code fence or a bullet would mean Markdown.
 TITLE_LINES = r"(?:\s*+(?!```|[-*+] )[^\r\n]{1,200}+[\r\n]){0,3}?"
@@ -52,7 +52,7 @@ def find_json(text: str) -> int | None:
     return start.start("value") if start else None
 
 
-def read_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, Any]]:
+def read_values(text: str, start: int, place: FilePlace) -> Iterator[tuple[FilePlace, Any]]:
     """Each value with its place. A damaged line comes back as a `Skipped`; a damaged document is an error."""
     if text[start] == "[" and _items(text) > MAX_RECORDS:
         # Counted before any becomes a record, so that a refusal takes no memory.
@@ -127,7 +127,7 @@ def _has_one_value_a_line(text: str, start: int) -> bool:
     return len(lines) > 1 and any(whole) and not opens_a_document
 
 
-def _line_values(text: str, start: int, place: Place) -> Iterator[tuple[Place, Any]]:
+def _line_values(text: str, start: int, place: FilePlace) -> Iterator[tuple[FilePlace, Any]]:
     first = len(text[:start].splitlines()) + 1
     for number, line in enumerate(lines_of(text, start), first):
         if line.isspace():

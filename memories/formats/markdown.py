@@ -13,8 +13,8 @@ from memories import limits
 from memories.errors import InvalidInput, LimitExceeded
 from memories.formats.dates import DATE_IN_A_TITLE, date_in, parse_date
 from memories.formats.front_matter import split_front_matter
-from memories.formats.records import Fact, Notice, Record, Skipped
-from memories.formats.rows import Place
+from memories.formats.records import FactRecord, Notice, Record, Skipped
+from memories.formats.rows import FilePlace
 
 MAX_LINES = 250_000
 # Only blocks are parsed, so text stays as written. An indented line is no code block here, and
@@ -47,7 +47,7 @@ SENTENCE_END = re.compile(r"[.!?。！？][\"')*`”’]{0,3}$")
 WRAP_WIDTH = 60
 
 
-def read_markdown(text: str, place: Place, metadata: dict[str, Any] | None = None) -> Iterator[Record]:
+def read_markdown(text: str, place: FilePlace, metadata: dict[str, Any] | None = None) -> Iterator[Record]:
     if "\0" in text:
         raise InvalidInput("The file holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -71,10 +71,10 @@ def read_markdown(text: str, place: Place, metadata: dict[str, Any] | None = Non
     yield from outline.read(PARSER.parse(answer or text))
 
 
-def _hermes_entries(text: str, place: Place) -> Iterator[Fact]:
+def _hermes_entries(text: str, place: FilePlace) -> Iterator[FactRecord]:
     for number, entry in enumerate(HERMES_SEPARATOR.split(text), 1):
         if entry.strip():
-            yield Fact(place.at(f"entry {number}").where, entry.strip(), curated=True, is_note=True)
+            yield FactRecord(place.at(f"entry {number}").where, entry.strip(), curated=True, is_note=True)
 
 
 def _answer_block(text: str) -> str | None:
@@ -132,7 +132,7 @@ class _Heading(NamedTuple):
 class _Outline:
     """Walks the blocks in order, keeping track of the headings and parent bullets above each."""
 
-    place: Place
+    place: FilePlace
     metadata: dict[str, Any]
     may_be_wrapped: bool
     headings: dict[int, _Heading] = field(default_factory=dict)
@@ -202,12 +202,12 @@ class _Outline:
         self.headings = {level: heading for level, heading in self.headings.items() if level < depth}
         self.headings[depth] = _Heading(text, "" if says_nothing else text, date)
 
-    def record(self, entry: str, place: Place, table_header: str = "") -> Record:
+    def record(self, entry: str, place: FilePlace, table_header: str = "") -> Record:
         if INCLUDE.fullmatch(entry):
             return Skipped(place.where, "It includes another file, which was not opened. Import that too.")
         self.index_entries += bool(INDEX_ENTRY.match(entry))
         headings = self.headings.values()
-        fact = Fact(place.where, entry, metadata=dict(self.metadata), curated=True, is_note=True)
+        fact = FactRecord(place.where, entry, metadata=dict(self.metadata), curated=True, is_note=True)
         fact.lead_in = _joined([*(heading.lead_in for heading in headings), *self.parents, table_header])
         dates = [*(heading.date for heading in headings), *(_opening_date(p, place) for p in self.parents)]
         fact.occurred_at = next(filter(None, reversed([*dates, _opening_date(entry, place)])), None)
@@ -226,7 +226,7 @@ def _joined(context: list[str]) -> str | None:
     return joined or None
 
 
-def _opening_date(entry: str, place: Place) -> datetime | None:
+def _opening_date(entry: str, place: FilePlace) -> datetime | None:
     """Of a line in a log, such as "2025-02-03: moved house"."""
     opening = DATE_IN_A_TITLE.match(entry.lstrip("*"))
     if opening and opening.string[opening.end() :].lstrip("* ")[:1] in ("", ":", "-", "–", "—"):
@@ -234,7 +234,7 @@ def _opening_date(entry: str, place: Place) -> datetime | None:
     return None
 
 
-def _take_date(fact: Fact, marker: re.Match[str], place: Place) -> None:
+def _take_date(fact: FactRecord, marker: re.Match[str], place: FilePlace) -> None:
     """Brackets that hold neither a date nor a word for a missing one are part of the text."""
     try:
         if not NO_DATE.fullmatch(marker[1]):

@@ -8,7 +8,7 @@ from memories.errors import InvalidInput
 from memories.formats.records import (
     EXPORT_FORMAT,
     EXPORT_VERSION,
-    Fact,
+    FactRecord,
     NextMessage,
     Notice,
     Record,
@@ -16,14 +16,14 @@ from memories.formats.records import (
     Transcript,
     Unreadable,
 )
-from memories.formats.rows import Place, Row, attempt, plain, read_fact
+from memories.formats.rows import FilePlace, Row, attempt, plain, read_fact
 
 
 def is_header(value: object) -> bool:
     return _keyword(value, "format") == EXPORT_FORMAT
 
 
-def read_export(values: Iterable[tuple[Place, Any]]) -> Iterator[Record]:
+def read_export(values: Iterable[tuple[FilePlace, Any]]) -> Iterator[Record]:
     """A transcript is yielded first, and its messages are added to it as their lines go by."""
     transcript = None
     kind = None
@@ -61,7 +61,7 @@ def _check_version(version: object) -> None:
         )
 
 
-def _fact(row: Row) -> Fact:
+def _fact(row: Row) -> FactRecord:
     return replace(
         read_fact(row),
         durability=row.number("durability"),
@@ -99,7 +99,7 @@ def _conversation(row: Row) -> Transcript:
     )
 
 
-def _add_message(transcript: Transcript | None, value: dict[str, Any], place: Place) -> Iterator[Record]:
+def _add_message(transcript: Transcript | None, value: dict[str, Any], place: FilePlace) -> Iterator[Record]:
     if transcript is None or (value.get("conversation_id"), value.get("user_id")) != (
         transcript.id,
         transcript.user_id,

@@ -7,8 +7,8 @@ from typing import Any
 from memories.formats import chats, neurolink
 from memories.formats.json_values import LongArray
 from memories.formats.markdown import read_markdown
-from memories.formats.records import Fact, Notice, Record, Skipped, Unreadable
-from memories.formats.rows import TEXT_FIELDS, Place, Row, attempt, plain, read_fact
+from memories.formats.records import FactRecord, Notice, Record, Skipped, Unreadable
+from memories.formats.rows import TEXT_FIELDS, FilePlace, Row, attempt, plain, read_fact
 
 MEM0_SCOPES = ("agent_id", "run_id", "app_id", "session_id", "actor_id", "role", "attributed_to")
 MEM0_DEFAULT_LIMITS = (20, 1_000)
@@ -25,21 +25,21 @@ class JsonReader:
     def __init__(self) -> None:
         self.formats: dict[str, None] = {}
 
-    def read(self, value: Any, place: Place, depth: int = 0) -> Iterator[Record]:
+    def read(self, value: Any, place: FilePlace, depth: int = 0) -> Iterator[Record]:
         if isinstance(value, Skipped):
             yield value
         elif isinstance(value, list | LongArray) and depth < DEEPEST_WRAPPING:
             yield from self._each(value, place, "record", depth)
         elif isinstance(value, str) and depth:
             self.formats["JSON"] = None
-            yield Fact(place.where, value)
+            yield FactRecord(place.where, value)
         else:
             try:
                 yield from self._object(Row(value, place), depth)
             except Unreadable as error:
                 yield Skipped(place.where or "record 1", str(error))
 
-    def _each(self, values: Iterable[Any], place: Place, noun: str, depth: int) -> Iterator[Record]:
+    def _each(self, values: Iterable[Any], place: FilePlace, noun: str, depth: int) -> Iterator[Record]:
         for number, value in enumerate(values, 1):
             yield from self.read(value, place.at(f"{noun} {number}"), depth + 1)
 
@@ -85,18 +85,18 @@ def _one(read: Callable[[Row], Record]) -> Read:
     return lambda row: iter([read(row)])
 
 
-def _all(read: Callable[[Row], Record], values: list[Any], place: Place, noun: str) -> Iterator[Record]:
+def _all(read: Callable[[Row], Record], values: list[Any], place: FilePlace, noun: str) -> Iterator[Record]:
     for number, value in enumerate(values, 1):
         yield attempt(read, value, place.at(f"{noun} {number}"))
 
 
-def _plain_fact(row: Row) -> Fact:
+def _plain_fact(row: Row) -> FactRecord:
     if row.get("role") and row.has("content"):
         raise Unreadable("It is a chat message outside any conversation.")
     return read_fact(row)
 
 
-def mem0_fact(row: Row) -> Fact:
+def mem0_fact(row: Row) -> FactRecord:
     fact = read_fact(row)
     # The migration file keeps the expiry date among the metadata.
     if fact.expires_at is None and "expiration_date" in fact.metadata:
@@ -125,7 +125,7 @@ def _openmemory(export: Row) -> Iterator[Record]:
     categories = (Row(category, export.place) for category in export.array("categories"))
     names = {category.string("id"): category.string("name") for category in categories}
 
-    def read(row: Row) -> Fact:
+    def read(row: Row) -> FactRecord:
         tags = [name for category_id in row.strings("category_ids") if (name := names.get(category_id))]
         return replace(read_fact(row), user_id=owner, tags=tags)
 
@@ -158,24 +158,24 @@ def _observations(entity: Row) -> Iterator[Record]:
     for number, text in enumerate(observations, 1):
         where = entity.place.at(f"observation {number}").where
         if isinstance(text, str) and text.strip():
-            yield Fact(where, text, lead_in=name, metadata=dict(metadata), curated=True, is_note=True)
+            yield FactRecord(where, text, lead_in=name, metadata=dict(metadata), curated=True, is_note=True)
         else:
             yield Skipped(where, "It has no text.")
 
 
-def _relation(row: Row) -> Fact:
+def _relation(row: Row) -> FactRecord:
     subject, verb, target = row.string("from"), row.string("relation_type"), row.string("to")
     if not (subject and verb and target):
         raise Unreadable("A relation needs from, to and relationType.")
     text = f"{subject} {verb.replace('_', ' ')} {target}"
-    return Fact(
+    return FactRecord(
         row.place.where, text, metadata={"entity": subject, "derived": True}, curated=True, is_note=True
     )
 
 
 def _claude(account: Row) -> Iterator[Record]:
     for record in _claude_notes(account):
-        if isinstance(record, Fact):
+        if isinstance(record, FactRecord):
             record.account = account.string("account_uuid")
             # Claude writes its summaries by itself. Only its files are memory files like any other.
             record.curated = "path" in record.metadata

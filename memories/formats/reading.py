@@ -15,8 +15,8 @@ from memories.formats.dates import DateOrder, date_in
 from memories.formats.document import Document, printable
 from memories.formats.markdown import read_markdown
 from memories.formats.products import JsonReader, mem0_fact
-from memories.formats.records import Fact, Notice, PassedOver, Transcript
-from memories.formats.rows import Place, attempt
+from memories.formats.records import FactRecord, Notice, PassedOver, Transcript
+from memories.formats.rows import FilePlace, attempt
 
 # In order of preference. The last two are how Excel and Notepad save text on Windows.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -39,7 +39,7 @@ def read_files(files: Iterable[File | PassedOver], name: str, date_order: DateOr
         if isinstance(file, PassedOver):
             document.extend([file])
             continue
-        place = Place(printable(file.name), date_order)
+        place = FilePlace(printable(file.name), date_order)
         try:
             part = _read_file(file, name, place)
         except (InvalidInput, LimitExceeded) as error:
@@ -56,7 +56,7 @@ def read_files(files: Iterable[File | PassedOver], name: str, date_order: DateOr
     return document.recognised()
 
 
-def _read_file(file: File, name: str, place: Place) -> Document:
+def _read_file(file: File, name: str, place: FilePlace) -> Document:
     part = Document(name)
     text, encoding = _decoded(file.content)
     if encoding == "cp1252":
@@ -74,7 +74,7 @@ def _read_file(file: File, name: str, place: Place) -> Document:
 
 def _keep_accounts_apart(document: Document) -> None:
     """A team's export must not become one person's memory. One person's goes to the user that is given."""
-    records: list[Fact | Transcript] = [*document.facts, *document.transcripts]
+    records: list[FactRecord | Transcript] = [*document.facts, *document.transcripts]
     if len({record.account for record in records} - {None}) > 1:
         document.notices.append(SEVERAL_ACCOUNTS)
         for record in records:
@@ -84,7 +84,7 @@ def _keep_accounts_apart(document: Document) -> None:
 def read_mem0_listing(records: Iterable[Any]) -> Document:
     document = Document("mem0", {"Mem0": None})
     document.extend(
-        attempt(mem0_fact, fields, Place(f"record {number}")) for number, fields in enumerate(records, 1)
+        attempt(mem0_fact, fields, FilePlace(f"record {number}")) for number, fields in enumerate(records, 1)
     )
     return document.recognised()
 
@@ -111,7 +111,7 @@ def _unfenced(text: str) -> str:
     return text
 
 
-def _read_text(document: Document, text: str, name: str, place: Place) -> None:
+def _read_text(document: Document, text: str, name: str, place: FilePlace) -> None:
     json_start = json_values.find_json(text)
     # A table's cell may hold JSON, so a header above it counts first.
     above = text[:json_start]
@@ -132,7 +132,7 @@ def _names_a_table(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
 
 
-def _read_json(document: Document, values: Iterator[tuple[Place, Any]], file: Place) -> None:
+def _read_json(document: Document, values: Iterator[tuple[FilePlace, Any]], file: FilePlace) -> None:
     first = next(values)
     place, value = first
     opening = value[0] if isinstance(value, list) and value else None

@@ -16,7 +16,7 @@ class Unreadable(Exception):
 
 
 @dataclass(slots=True)
-class Fact:
+class FactRecord:
     where: str
     text: str
     user_id: str | None = None
@@ -104,4 +104,4 @@ class Notice:
     message: str
 
 
-Record = Fact | Transcript | NextMessage | Skipped | PassedOver | Notice
+Record = FactRecord | Transcript | NextMessage | Skipped | PassedOver | Notice

@@ -14,7 +14,7 @@ from typing import Any
 
 from memories import limits
 from memories.formats.dates import DateOrder, parse_date
-from memories.formats.records import KINDS, STATUSES, Fact, Record, Skipped, Unreadable
+from memories.formats.records import KINDS, STATUSES, FactRecord, Record, Skipped, Unreadable
 
 TEXT_FIELDS = ("text", "memory", "content", "fact")
 OWNER_FIELDS = ("user_id", "user", "owner")
@@ -48,18 +48,18 @@ def plain(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Place:
+class FilePlace:
     """Where a record stands in its file, and how that file writes dates."""
 
     where: str
     date_order: DateOrder | None = None
 
-    def at(self, part: str) -> "Place":
-        return Place(f"{self.where}, {part}" if self.where else part, self.date_order)
+    def at(self, part: str) -> "FilePlace":
+        return FilePlace(f"{self.where}, {part}" if self.where else part, self.date_order)
 
 
 class Row:
-    def __init__(self, fields: object, place: Place) -> None:
+    def __init__(self, fields: object, place: FilePlace) -> None:
         if not isinstance(fields, dict):
             raise Unreadable("It is not an object.")
         self.fields: dict[str, Any] = {plain(name): value for name, value in fields.items()}
@@ -146,21 +146,21 @@ def _parse_cell(value: Any) -> Any:
     return value
 
 
-def attempt(read: Callable[[Row], Record], fields: object, place: Place) -> Record:
+def attempt(read: Callable[[Row], Record], fields: object, place: FilePlace) -> Record:
     try:
         return read(Row(fields, place))
     except Unreadable as error:
         return Skipped(place.where, str(error))
 
 
-def read_fact(row: Row) -> Fact:
+def read_fact(row: Row) -> FactRecord:
     """The fields that our export, CSV, jev-memory, Mem0 and OpenMemory have between them."""
     text = row.string(*TEXT_FIELDS)
     if text is None:
         raise Unreadable("It has no text.")
     successor = row.string("superseded_by", "replaced_by")
     status = _status(row)
-    return Fact(
+    return FactRecord(
         where=row.place.where,
         text=text,
         user_id=row.string(*OWNER_FIELDS),

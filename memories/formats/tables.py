@@ -10,8 +10,8 @@ from itertools import islice
 from memories.errors import InvalidInput
 from memories.formats import rows
 from memories.formats.lines import lines_of
-from memories.formats.records import Fact, Notice, Record, Skipped
-from memories.formats.rows import Place, Row, attempt, plain, read_fact
+from memories.formats.records import FactRecord, Notice, Record, Skipped
+from memories.formats.rows import FilePlace, Row, attempt, plain, read_fact
 
 SEPARATORS = ",;\t|"
 LINES_SEARCHED = 30
@@ -108,7 +108,7 @@ def _has_rows_like_it(header: Header, below: list[str]) -> bool:
     return sum(map(bool, header.columns)) > 1 and not header.spaced and header.separator in first_row
 
 
-def read_table(text: str, header: Header, place: Place) -> Iterator[Record]:
+def read_table(text: str, header: Header, place: FilePlace) -> Iterator[Record]:
     yield from _check_header(text, header)
     lines = islice(lines_of(text), header.line, None)
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=header.spaced, strict=True)
@@ -140,7 +140,7 @@ def _check_header(text: str, header: Header) -> Iterator[Notice]:
         yield Notice(f"These columns were left out: {', '.join(unknown[:20])}.")
 
 
-def _read_row(cells: list[str], header: Header, place: Place) -> Record:
+def _read_row(cells: list[str], header: Header, place: FilePlace) -> Record:
     if len(header.columns) == 1:
         cells = [header.separator.join(cells)]
     if any(cell.strip() for cell in cells[header.width :]):
@@ -156,7 +156,7 @@ def _read_row(cells: list[str], header: Header, place: Place) -> Record:
     return attempt(_fact, fields, place)
 
 
-def _fact(row: Row) -> Fact:
+def _fact(row: Row) -> FactRecord:
     fact = read_fact(row)
     fact.curated = True
     if not rows.state_is_status(row):

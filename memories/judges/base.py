@@ -69,7 +69,7 @@ class Judge(Protocol):
 
     @property
     def scores_by_reader(self) -> bool:
-        """Whether a text's durability is the local reader's, so that whoever has read it need not ask."""
+        """Whether `assess` takes durability from the local reader, so that a caller's reading will do."""
 
     def assess(
         self,

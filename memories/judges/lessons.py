@@ -80,7 +80,7 @@ class Lessons:
 
 
 def _groups(lessons: Sequence[Lesson], encoder: Encoder) -> list[_Group]:
-    """Each lesson alone, and with its nearest kin. The lessons all teach the same verdict."""
+    """A group for each lesson alone, and one with those most like it. All must teach the same verdict."""
     if not lessons:
         return []
     vectors = np.array([_vector(lesson.text, encoder) for lesson in lessons])
@@ -98,7 +98,7 @@ def _groups(lessons: Sequence[Lesson], encoder: Encoder) -> list[_Group]:
 
 
 def _kin(similarities: np.ndarray, index: int) -> tuple[int, ...]:
-    """The most of a lesson's nearest neighbours that are too much alike for chance."""
+    """The largest set of a lesson and its nearest neighbours that is too much alike for chance."""
     least = COHESION + COHESION_GROWTH * math.log(max(1, len(similarities) / GROUP_SIZE))
     members = np.argsort(-similarities[index])[:GROUP_SIZE].tolist()
     while len(members) > 1 and _cohesion(similarities, members) < least:

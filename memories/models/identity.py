@@ -29,11 +29,11 @@ def scope_in(metadata: Mapping[str, Any] | None) -> str:
 
 
 def quotation_digest(fact: Any) -> str:
-    """Of the fact as a prompt shows it, so that a line of a prompt leads back to its fact."""
+    """The digest of a fact as a prompt shows it, so that a line of a prompt leads back to its fact."""
     return digest(quotation(fact))
 
 
 def variant_of(group: Group, lead_in: str | None) -> str:
-    """Tells apart facts with one digest and key. Its parts together are too long for an index."""
+    """A digest of the scope, speaker and lead-in, which together are too long for a database index."""
     parts = [*group, lead_in or ""]
     return digest(json.dumps(parts)) if any(parts) else ""

@@ -32,7 +32,7 @@ class Activity(models.Model):
 
 
 class Effect(models.Model):
-    """How one transaction of an activity changed one fact. It goes when it is undone."""
+    """How one transaction of an activity changed one fact. Undoing the change deletes this row."""
 
     activity = models.ForeignKey(Activity, models.CASCADE, related_name="effects")
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="effects")
@@ -44,7 +44,7 @@ class Effect(models.Model):
 
 
 class AddedMessages(models.Model):
-    """The positions in one conversation that an activity filled. It goes when it is undone."""
+    """The messages that an activity added to one conversation. Undoing that deletes this row."""
 
     activity = models.ForeignKey(Activity, models.CASCADE, related_name="added_messages")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="additions")

@@ -154,7 +154,7 @@ class Memory(models.Model):
             models.Index(fields=["owner", "status", "created_at", "id"], name="memories_of_user"),
             models.Index(fields=["space", "status", "created_at", "id"], name="memories_of_space"),
             models.Index(fields=["owner", "status", "key"], condition=Q(key__gt=""), name="memories_keyed"),
-            # They hold all that a histogram reads, and are partial so that no other scan is led through them.
+            # For the dashboard's histograms. They are partial so that no other query is planned through them.
             *(
                 models.Index(
                     fields=["space", "status", score, "owner", "created_at", "id"],

@@ -33,7 +33,7 @@ def starting_with(start: bytes) -> QuerySet[Spelling]:
 
 
 def write_spellings(facts: Iterable[Any], connection: BaseDatabaseWrapper) -> None:
-    """For new facts. Plain tuples, since a model instance for each word would double the cost of a write."""
+    """Index the words of new facts. A model instance for each word would double the cost of a write."""
     as_stored = Spelling._meta.get_field("memory").get_db_prep_save
     rows = []
     for fact in facts:

@@ -33,7 +33,7 @@ _FILLER = re.compile(
 )
 
 
-def passages(state: Any) -> dict[str, float]:
+def parts_to_search(state: Any) -> dict[str, float]:
     """The user's latest turn and any reply to it. Earlier turns help only if it cannot stand alone."""
     turns = list(islice(latest_turns(state), RECENT_TURNS))
     turns = [turn for turn in turns if turn.role not in _UNSPOKEN_ROLES] or turns

@@ -11,7 +11,7 @@ from memories.search.table import Table
 
 WORD_NOISE = 0.3  # unrelated words reach this cosine
 CONTEXT_DISCOUNT = 0.1
-ANSWER_BOOST = 0.15  # for what a row borrows from a question just before it
+ANSWER_BOOST = 0.15  # extra weight for the words of a question that comes just before a row
 MEDIAN_DEVIATION = 0.67  # of a normal distribution
 
 

@@ -41,7 +41,10 @@ def _without_period(encoder: Encoder, subquery: Subquery) -> Subquery:
 
 
 def favouring_period(subquery: Subquery, scored: Scored) -> Scored:
-    """For "What did I say last week?", which no fact matches by its words."""
+    """Raise what was said in the period that a turn names, unless something clearly matches the turn.
+
+    No fact matches "What did I say last week?" by its words.
+    """
     said_then = scored.parts[Parts._fields.index("date")] >= 1
     if not is_about_past(subquery) or not said_then.any():
         return scored

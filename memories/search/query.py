@@ -6,7 +6,7 @@ import numpy as np
 
 from memories.encoder import Encoder
 from memories.search.features import content_words, unit
-from memories.search.focus import passages
+from memories.search.focus import parts_to_search
 from memories.words import terms
 
 SUBQUERY_WORDS = 64
@@ -33,7 +33,7 @@ class Query(NamedTuple):
 
 def build_query(encoder: Encoder, state: Any) -> Query:
     """Encode at most five short parts of `state`, whatever its size."""
-    return Query([_subquery(encoder, text, weight) for text, weight in passages(state).items()])
+    return Query([_subquery(encoder, text, weight) for text, weight in parts_to_search(state).items()])
 
 
 def _subquery(encoder: Encoder, text: str, weight: float) -> Subquery:

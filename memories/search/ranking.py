@@ -12,18 +12,18 @@ from memories.search.query import Subquery
 from memories.search.scan import shortlist, with_neighbours
 from memories.search.table import Table
 
-# The blend, beside a weight of 1 for matching words. docs/retrieval.md says how it was chosen.
+# Each signal's weight, where matching words weigh 1. docs/retrieval.md says how they were chosen.
 KEYWORDS = 0.1
 SUBJECT_BOOST = 0.2
 DATE_BOOST = 0.5
 FEEDBACK = 0.5
 FEEDBACK_HITS = 3
 NEAREST_KEYWORDS = 0.2
-# What the best unrelated item gains each time a store grows e-fold, between these sizes.
+# Larger stores have better chance matches, so scores lose this much for each e-fold growth between the sizes.
 CHANCE = 0.016
 SMALL_STORE, LARGE_STORE = 20, 400
 MIN_SCORE = 0.21
-# Of the rows that are matched word by word, this share bring their neighbours.
+# This share of the best candidates have the rows next to them in their source scored too.
 EXPANDED = 0.25
 
 
@@ -41,7 +41,7 @@ class Parts(NamedTuple):
 class Scored(NamedTuple):
     rows: np.ndarray
     scores: np.ndarray
-    parts: np.ndarray  # one line for each of `Parts`
+    parts: np.ndarray  # one array for each field of `Parts`
 
 
 def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | None, pool: int) -> Scored:
@@ -70,7 +70,7 @@ def rank(table: Table, subquery: Subquery, allowed: np.ndarray, when: Period | N
 
 
 def closest(table: Table, passage: Features, allowed: np.ndarray, count: int) -> Scored:
-    """The allowed rows most likely to be about the same thing. The only part is the cosine."""
+    """The allowed rows most likely to be about the same thing as a passage. `parts` holds their cosines."""
     vector = unit(np.frombuffer(passage.vector, np.int8).astype(np.float32))
     keywords = _keyword_shares(table, {term: _rarity(table, term) for term in term_hashes(passage.terms)})
     rows, promise = shortlist(table, vector, NEAREST_KEYWORDS * keywords, allowed, count)

@@ -31,7 +31,7 @@ def wanted_spellings(query: str) -> set[bytes]:
 
 
 def wanted_marks(query: str) -> set[str]:
-    """The punctuation that a text must hold too, so that "C++" does not find every word in C."""
+    """The punctuation that a text must hold too, so that "C++" does not find every word starting with C."""
     marks = set(_MARK.findall(query))
     return marks - _JOINERS if wanted_spellings(query) else marks
 

@@ -88,7 +88,7 @@ class Table:
         return len(self._postings.get(key, ()))
 
     def window(self, rows: np.ndarray) -> np.ndarray:
-        """Four lines: the row just before each in its source, the row just after, and the two beyond."""
+        """Four arrays: for each row, the previous and next rows in its source, and the two beyond those."""
         before, after = self.before[rows], self.after[rows]
         return np.array([before, after, self.before[before], self.after[after]])
 
@@ -209,7 +209,7 @@ class Table:
 
 
 def _with_speaker(features: Features, speaker: str) -> Features:
-    """So that a question about someone finds what they said of themselves."""
+    """Add the speaker's name to the terms, so that a question about them finds what they said."""
     named = (
         [term for word in split_words(speaker) if word.isalnum() for term in terms(word)] if speaker else ()
     )

@@ -61,7 +61,7 @@ def error_reply(error: errors.JevMemoryError) -> HttpResponse:
 
 
 def query_of(request: HttpRequest) -> dict[str, Any]:
-    """Python's client repeats a parameter that is a list, and that must not pass for one value."""
+    """The query's parameters. Python's client repeats one to send a list, so a repeat is not one value."""
     return {name: values[0] if len(values) == 1 else values for name, values in request.GET.lists()}
 
 

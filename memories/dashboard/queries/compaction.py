@@ -11,7 +11,7 @@ from memories.services.curation.plans import Proposal
 from memories.services.curation.runs import MOST_SHOWN
 
 
-class Shown(NamedTuple):
+class ShownProposal(NamedTuple):
     proposal: Proposal
     memory: Memory
     other: Memory | None
@@ -26,11 +26,13 @@ def job_of(run: CompactionRun) -> Job | None:
     return Job.objects.defer("payload").filter(pk=run.job_id).first() if run.job_id else None
 
 
-def shown_of(run: CompactionRun) -> list[Shown]:
+def shown_of(run: CompactionRun) -> list[ShownProposal]:
     """The strongest proposals, without those whose fact has been forgotten."""
     proposals = [Proposal(*row) for row in run.proposals[:MOST_SHOWN]]
     ids = {id_ for proposal in proposals for id_ in (proposal.memory_id, proposal.other_id) if id_}
     facts = {str(memory.id): memory for memory in Memory.objects.filter(id__in=ids)}
     return [
-        Shown(p, facts[p.memory_id], facts.get(p.other_id or "")) for p in proposals if p.memory_id in facts
+        ShownProposal(p, facts[p.memory_id], facts.get(p.other_id or ""))
+        for p in proposals
+        if p.memory_id in facts
     ]

@@ -19,7 +19,7 @@ MOST_VERDICTS = 50
 MOST_LISTED = 6
 
 
-class Scored(NamedTuple):
+class ScoredFact(NamedTuple):
     memory: Memory
     score: float
 
@@ -50,7 +50,7 @@ def story_of(access: Access, memory_id: UUID) -> Story:
     )
 
 
-def neighbours_of(access: Access, memory_id: UUID) -> list[Scored]:
+def neighbours_of(access: Access, memory_id: UUID) -> list[ScoredFact]:
     """The user's active facts that are closest to this one, each with its cosine."""
     memory = find_memory(access, memory_id)
     stored = Features.objects.filter(memory=memory).first() or Features()
@@ -61,6 +61,6 @@ def neighbours_of(access: Access, memory_id: UUID) -> list[Scored]:
     return _scored(nearest)
 
 
-def _scored(scores: dict[str, float]) -> list[Scored]:
-    found = [Scored(memory, scores[str(memory.id)]) for memory in Memory.objects.filter(id__in=scores)]
+def _scored(scores: dict[str, float]) -> list[ScoredFact]:
+    found = [ScoredFact(memory, scores[str(memory.id)]) for memory in Memory.objects.filter(id__in=scores)]
     return sorted(found, key=lambda each: -each.score)

@@ -16,7 +16,7 @@ SHOWN_CHARACTERS = 6_000
 
 
 @dataclass(frozen=True)
-class Entry:
+class ShownMessage:
     message: Message
     stretches: list[tuple[str, Memory | None]]  # its text, with the fact that each part became
     unshown: int  # characters
@@ -34,19 +34,19 @@ def page_holding(position: int) -> int:
     return max(position, 0) // PAGE_SIZE + 1
 
 
-def entries(conversation: Conversation, page: int) -> list[Entry]:
+def entries(conversation: Conversation, page: int) -> list[ShownMessage]:
     start = (page - 1) * PAGE_SIZE
     return _entries(conversation, start, start + PAGE_SIZE - 1, SHOWN_CHARACTERS)
 
 
-def whole_entry(conversation: Conversation, position: int) -> Entry:
+def whole_entry(conversation: Conversation, position: int) -> ShownMessage:
     found = _entries(conversation, position, position, None) if position < conversation.message_count else []
     if not found:
         raise NotFound("The conversation has no such message.")
     return found[0]
 
 
-def _entries(conversation: Conversation, first: int, last: int, most: int | None) -> list[Entry]:
+def _entries(conversation: Conversation, first: int, last: int, most: int | None) -> list[ShownMessage]:
     messages = conversation.messages.filter(position__range=(first, last))
     captures = defaultdict(list)
     for capture in Capture.objects.filter(message__in=messages).select_related("memory").order_by("pk"):
@@ -56,7 +56,9 @@ def _entries(conversation: Conversation, first: int, last: int, most: int | None
         text, own = readable(message.content, message.tool_calls), captures[message.pk]
         shown, ends_summary = text[:most], message.position + 1 == conversation.summarised_count
         stretches = _stretches(shown, _spans(text, own))
-        found.append(Entry(message, stretches, len(text) - len(shown), [c.memory for c in own], ends_summary))
+        found.append(
+            ShownMessage(message, stretches, len(text) - len(shown), [c.memory for c in own], ends_summary)
+        )
     return found
 
 

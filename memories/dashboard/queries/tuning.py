@@ -5,7 +5,7 @@ from typing import Literal
 
 from memories.dashboard.queries.browsing import SCORES, Browse, matching
 from memories.dashboard.queries.focus import Focus
-from memories.dashboard.queries.history import Scored
+from memories.dashboard.queries.history import ScoredFact
 from memories.models import Status
 from memories.services.curation.settings import THRESHOLDS
 
@@ -21,7 +21,7 @@ class Flips:
     status: Status
     instead: Status
     count: int
-    examples: list[Scored]
+    examples: list[ScoredFact]
 
 
 def flips(focus: Focus, score: Literal["durability", "eviction"], threshold: float) -> Flips:
@@ -35,5 +35,10 @@ def flips(focus: Focus, score: Literal["durability", "eviction"], threshold: flo
     # The examples closest to the new threshold show best where the line would now run.
     examples = rows.order_by(f"-{field}" if threshold > current else field)[:MOST_EXAMPLES]
     return Flips(
-        low, high, status, instead, rows.count(), [Scored(fact, getattr(fact, field)) for fact in examples]
+        low,
+        high,
+        status,
+        instead,
+        rows.count(),
+        [ScoredFact(fact, getattr(fact, field)) for fact in examples],
     )

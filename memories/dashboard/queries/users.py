@@ -27,7 +27,7 @@ class UserRow:
 
 
 @dataclass(frozen=True)
-class Event:
+class TimelineEntry:
     verdict: Verdict
     successor: Memory | None
 
@@ -58,11 +58,11 @@ def scopes_of(owner: Owner) -> list[tuple[str, int]]:
     return list(counted.annotate(facts=Count("scope")).order_by("-facts", "scope")[: MOST_SCOPES + 1])
 
 
-def timeline_of(owner: Owner, number: int) -> Page[Event]:
+def timeline_of(owner: Owner, number: int) -> Page[TimelineEntry]:
     """What changed, newest first."""
     verdicts = Verdict.objects.filter(owner=owner, action__in=CHANGES).select_related("memory")
     page = page_of(verdicts.defer("before", "memory__metadata").order_by("-pk"), number)
     evictions = [verdict for verdict in page.items if verdict.action == Verdict.Action.EVICTED]
     found = Memory.objects.defer("metadata").in_bulk({verdict.other_id for verdict in evictions} - {None})
     successors = {verdict.pk: found.get(verdict.other_id) for verdict in evictions}
-    return replace(page, items=[Event(verdict, successors.get(verdict.pk)) for verdict in page.items])
+    return replace(page, items=[TimelineEntry(verdict, successors.get(verdict.pk)) for verdict in page.items])

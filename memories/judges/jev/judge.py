@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 # The protocol requires a state.
 NO_STATE = "No conversation is in progress."
-# Room for the longest fact, so only a state that is compared as text gets cut.
+# The longest fact fits in this, so only a state is ever cut short.
 NEWER_TEXT_BYTES = 48_100
 
 
 class AnswerCache(Protocol):
-    """Keys are digests of requests and values are lists of numbers, so it holds no text."""
+    """Earlier answers, as lists of numbers under digests of their requests. It holds no text."""
 
     def get(self, key: str) -> object | None: ...
 

@@ -64,7 +64,7 @@ class Reading(NamedTuple):
     sort: Sort
 
 
-class Word(NamedTuple):
+class WordPosition(NamedTuple):
     turn: int
     start: int
     end: int
@@ -110,7 +110,7 @@ class _Marked:
     """The model's marks, word by word, so that no span starts or ends inside a word."""
 
     def __init__(self, layout: Layout, marks: np.ndarray) -> None:
-        self.texts, self.words = layout.texts, list[Word]()
+        self.texts, self.words = layout.texts, list[WordPosition]()
         firsts: list[int] = []  # each word's first piece, or the bare space before it
         after_space = False
         for at, piece in enumerate(layout.pieces):
@@ -124,7 +124,7 @@ class _Marked:
             ):
                 self.words[-1] = last._replace(end=piece.end)
             elif start < piece.end:
-                self.words.append(Word(piece.turn, start, piece.end))
+                self.words.append(WordPosition(piece.turn, start, piece.end))
                 firsts.append(at - after_space)
             after_space = start == piece.end
         self.marks = marks[firsts]

@@ -37,7 +37,7 @@ class Command(base.Command):
 
 
 def save(chunks: Iterator[bytes], path: Path) -> None:
-    """An earlier export under this name survives until the new one is whole."""
+    """Write the file. An earlier export under this name survives until the new one is whole."""
     if path.exists() and not path.is_file():
         raise InvalidInput(f"{path} is not a regular file. To use a pipe, leave the name out.")
     partial = path.with_name(f"{path.name}.partial")

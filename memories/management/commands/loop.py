@@ -98,7 +98,7 @@ class Loop:
                 self.err.write(f"{error.code}: {error}")
 
     def obey(self, line: str) -> None:
-        """A longer line that merely starts like a command, such as "help me pack", is for the model."""
+        """Run a command or send a message. "help me pack" only starts like a command, so it is a message."""
         match line.split():
             case []:
                 pass

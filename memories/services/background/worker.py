@@ -24,7 +24,7 @@ RUNNERS = 2
 POLL_SECONDS = 1.0
 METRICS_SECONDS = 5.0
 FINISH_SECONDS = 5.0
-# It matters at the start. Later runs pick up what a worker with the old model wrote meanwhile.
+# The run at start-up does the work. Later ones pick up what a worker with the old model wrote meanwhile.
 REENCODING_SECONDS = 6 * 3600.0
 
 

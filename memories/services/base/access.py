@@ -24,8 +24,8 @@ class Access:
     bound_user: str | None = None
     granted_users: tuple[str, ...] = ()
     read_only: bool = False
-    key_prefix: str | None = None  # of the API key that it came from
-    activity: Activity | None = None  # what its changes are recorded under, so that they can be undone
+    key_prefix: str | None = None  # identifies the caller's API key, if they used one
+    activity: Activity | None = None  # changes are recorded under it, so that they can be undone
 
     @classmethod
     def to_space(cls, name: str = Space.DEFAULT, *, actor: str = "app") -> "Access":

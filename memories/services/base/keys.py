@@ -62,7 +62,7 @@ def keys_bound_to(space: Space, user_id: str) -> QuerySet[ApiKey]:
 
 
 def revoke_keys_of_erased(space: Space, user_id: str) -> None:
-    """The name goes too, since a key is often named after its user. Its prefix still identifies it."""
+    """Revoke the keys bound to an erased user, and clear their names, which often name the user."""
     keys_bound_to(space, user_id).update(
         revoked_at=Coalesce("revoked_at", Value(timezone.now())), user_id=ERASED_USER, name=ERASED_USER
     )

@@ -19,7 +19,7 @@ PER_ADDRESS = 50
 def begin_attempt(username: str, address: str) -> LoginAttempt:
     """Count the attempt before the password is checked, so that parallel guesses gain nothing."""
     LoginAttempt.objects.filter(created_at__lt=timezone.now() - timedelta(minutes=WINDOW_MINUTES)).delete()
-    # People type passwords into the name field.
+    # The name is hashed, because people sometimes type their password in its place.
     account = salted_hmac("memories.logins", username.casefold(), algorithm="sha256").hexdigest()
     attempt = LoginAttempt.objects.create(account=account, address=address[:64])
     same_account, same_address = Q(account=account), Q(address=attempt.address)

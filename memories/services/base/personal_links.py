@@ -39,7 +39,7 @@ def create_token(access: Access, *, user_id: str | None = None) -> Token:
     key = ApiKey.objects.get(prefix=access.key_prefix)
     owner, _ = Owner.objects.get_or_create(space=access.space, user_id=user_id)
     expires_at = timezone.now().replace(microsecond=0) + LIFETIME
-    # Anyone who holds a token can read its payload, so that names nobody.
+    # Anyone who holds a token can read its payload, so it has primary keys and no user id.
     return Token(signing.dumps([key.pk, owner.pk, _stamp(key, owner)], salt=SALT), expires_at)
 
 

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# Shorter than a job's retries, so that whatever an outage keeps from being discarded has lapsed by then.
+# An entry that cannot be deleted during an outage expires before the job that retries it gives up.
 SECONDS_KEPT = 60
 ANSWER_SECONDS = 600
 SECONDS_OF_REST = 5.0
@@ -45,7 +45,7 @@ def _attempt(use: Callable[[], T]) -> T | None:
         return None
     try:
         return use()
-    except Exception as error:  # each backend has its own
+    except Exception as error:  # each cache backend raises its own classes
         _resting_until = time.monotonic() + SECONDS_OF_REST
         logger.warning("Working without the shared cache (%s).", type(error).__name__)
         return None
@@ -79,7 +79,7 @@ def _delete(keys: list[str]) -> bool:
 
 
 class JudgeAnswers:
-    """Keys are digests of requests and name no user, so erasing anyone retires every answer."""
+    """A remote judge's cached answers. Their keys name no user, so erasing anyone invalidates them all."""
 
     def get(self, key: str) -> object | None:
         found = _attempt(lambda: cache.get_many([key, ANSWERS_KEY])) or {}

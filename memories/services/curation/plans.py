@@ -49,7 +49,7 @@ def carry_out(change: Change, plan: evict.Plan, *, may_evict: bool) -> list[Prop
 
 
 def leave_out(change: Change, plan: evict.Plan, ids: Collection[str]) -> None:
-    """These facts stay in the plan only where they supersede another."""
+    """Drop what the plan would do to these facts. They may still supersede others."""
     plan.findings = [finding for finding in plan.findings if _subject(change, finding) not in ids]
     needed = {id_ for finding in plan.findings for id_ in (finding.memory_id, finding.other_id)}
     plan.positions = {

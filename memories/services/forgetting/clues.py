@@ -10,9 +10,9 @@ from memories.services.conversations.suppression.folding import STOP, Folded, ro
 from memories.services.conversations.suppression.gone import Gone
 from memories.words import is_content
 
-# Testing a row for more would take longer than reading it properly.
+# Testing a row for more words than this would take longer than parsing it.
 MOST_CLUES = 100
-# Of each word, so that its other forms are found too.
+# A clue is the first letters of a word, so that the word's other forms are found too.
 CLUE_LETTERS = 4
 ROWS_PER_READ = 200
 

@@ -16,7 +16,7 @@ from memories.services.base.runtime import get_encoder
 from memories.services.conversations.messages.content import FORGOTTEN, is_blank, replaced, with_sentences
 from memories.services.conversations.suppression.gone import Gone, Place
 from memories.services.conversations.suppression.rewriting import with_strings
-from memories.services.conversations.suppression.screen import JUDGED_CHARACTERS, Screen, Sort
+from memories.services.conversations.suppression.screen import JUDGED_CHARACTERS, Screen, Suspicion
 from memories.services.conversations.suppression.wording import QUOTATION_WORDS
 from memories.services.forgetting.clues import Clues
 from memories.services.gates.neighbours import NEAREST, nearest_facts
@@ -26,7 +26,7 @@ from memories.services.store.corrections import corrections_changed
 from memories.services.store.grounds import Grounds
 
 WORDS, LABELS = ("text", "lead_in"), ("source", "tags", "metadata")
-# So many of the facts of one call are also searched for by their meaning.
+# Of the facts that one call forgets, this many are also searched for by meaning, and not by words alone.
 SEARCHED_BY_MEANING = 20
 
 
@@ -53,15 +53,15 @@ def restating(owner: Owner, doomed: dict[UUID, Memory], others: list[Memory], sc
         fact = screen.facts[fact_id]
         is_open = not (other.id in found or other.id in doomed or other.key or other.pinned)
         if is_open and fact.telling and _shares_group(fact, other) and len(other.text) <= JUDGED_CHARACTERS:
-            claim = screen.reader.claim(fact_id, fact.text)
-            is_alike = claim.is_whole_in(screen.reader.content_terms(other.text))
-            if screen.restates(claim, other.full_text, Sort.ALIKE if is_alike else Sort.NEAR):
+            claim = screen.term_cache.claim(fact_id, fact.text)
+            is_alike = claim.is_whole_in(screen.term_cache.content_terms(other.text))
+            if screen.restates(claim, other.full_text, Suspicion.ALIKE if is_alike else Suspicion.NEAR):
                 found[other.id] = other
     return [*found.values()]
 
 
 def rejected_quotations(others: list[Memory], screen: Screen) -> list[UUID]:
-    """A rejected candidate is only a copy of part of a message, so it is not worth rewriting."""
+    """The rejected candidates that quote a forgotten fact. They are deleted, not being worth rewriting."""
     rejected = (other for other in others if other.status == Status.REJECTED)
     return [
         other.id for other in rejected if screen.wording.find(other.text, Place(other.scope, other.speaker))
@@ -95,10 +95,10 @@ def _near_in_meaning(owner: Owner, doomed: dict[UUID, Memory]) -> Iterator[tuple
 
 
 def _near_in_words(others: list[Memory], screen: Screen) -> list[tuple[str, Memory]]:
-    """Closest first, since the judge is asked only so much."""
+    """The other facts that share a forgotten one's words. Closest first, since the judge is asked of few."""
     ranked = []
     for other in others:
-        held = screen.reader.content_terms(other.text)
+        held = screen.term_cache.content_terms(other.text)
         for claim in screen.claims.near(held)[:NEAREST]:
             ranked.append((len(held & claim.terms) / len(held | claim.terms), claim.fact_id, other))
     return [(fact_id, other) for _, fact_id, other in sorted(ranked, key=lambda entry: -entry[0])]
@@ -125,7 +125,7 @@ def without_quotations(memory: Memory, screen: Screen) -> dict[str, Any]:
 
 
 def quoting(others: list[Memory], screen: Screen) -> list[Quoting]:
-    """Encodes, so keep it out of transactions."""
+    """The other facts that quote a forgotten one. It encodes them, so keep it out of transactions."""
     found = []
     for other in others:
         if fields := without_quotations(other, screen):
@@ -135,7 +135,7 @@ def quoting(others: list[Memory], screen: Screen) -> list[Quoting]:
 
 
 def scrub_earlier_labels(owner: Owner, screen: Screen) -> None:
-    """Verdicts and the records for undoing keep the labels that a fact has had."""
+    """Take the words out of the earlier tags and metadata that verdicts and undo records keep."""
 
     def rewritten(text: str) -> str:
         found = screen.wording.find(text, Place())

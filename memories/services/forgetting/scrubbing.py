@@ -24,7 +24,7 @@ from memories.services.conversations.suppression.folding import Folded
 from memories.services.conversations.suppression.gone import Place
 from memories.services.conversations.suppression.links import links_of
 from memories.services.conversations.suppression.rewriting import SPOKEN_FIELDS, Rewriting
-from memories.services.conversations.suppression.screen import JUDGED_CHARACTERS, Screen, Sort
+from memories.services.conversations.suppression.screen import JUDGED_CHARACTERS, Screen, Suspicion
 from memories.services.forgetting.clues import Clues
 from memories.services.forgetting.other_facts import SEARCHED_BY_MEANING
 from memories.services.store.cache import opened
@@ -80,7 +80,7 @@ class Scrub:
         """A sentence that restates a fact without its words is found by the index that recall searches."""
         screen, facts = self._screen, [fact for fact in self._screen.facts.values() if fact.telling]
         for fact in facts[:SEARCHED_BY_MEANING] if self._owner.messages_revision else ():
-            query, claim = read_turn(get_encoder(), fact.text), screen.reader.claim(fact.id, fact.text)
+            query, claim = read_turn(get_encoder(), fact.text), screen.term_cache.claim(fact.id, fact.text)
             with opened(Passages, self._owner) as index:
                 hits = index.index.search(query, PASSAGES_OF_A_FACT, now=0, scope=fact.scope or None)
                 near = [index.by_id[hit.id] for hit in hits]
@@ -89,8 +89,8 @@ class Scrub:
                 sentence
                 for sentence in sorted(said)
                 if len(sentence) <= JUDGED_CHARACTERS
-                and not screen.claims.near(screen.reader.content_terms(sentence))
-                and screen.restates(claim, sentence, Sort.NEAR)
+                and not screen.claims.near(screen.term_cache.content_terms(sentence))
+                and screen.restates(claim, sentence, Suspicion.NEAR)
             ]
             if paraphrases:
                 screen.put(fact._replace(telling=[*fact.telling, *paraphrases]))

@@ -20,6 +20,6 @@ def have_other_subjects(newer: Memory, older: Memory) -> bool:
 
 
 def _stand_together(one: Memory, other: Memory) -> bool:
-    """They came in one file of one import, with the same date or none."""
+    """Whether both came in one file of one import, with the same date or none."""
     fields = ("imported_as", "source", "created_at", "occurred_at")
     return all(getattr(one, name) == getattr(other, name) for name in fields)

@@ -27,7 +27,7 @@ class Statement(NamedTuple):
 
 
 def encoded(statements: list[str], whole: Statement) -> list[Statement]:
-    """Most texts are one statement, whose features are known already."""
+    """The statements with their features. Most texts are one statement, which is encoded already."""
     return [
         whole if text == whole.text else Statement(text, extract(get_encoder(), text)) for text in statements
     ]
@@ -52,12 +52,12 @@ def nearest_facts(
 
 
 def are_comparable(key: str | None, other_key: str | None) -> bool:
-    """Between two keyed facts the keys decide, not the judge."""
+    """Whether the judge is asked about two facts. If both have keys, the keys decide instead."""
     return not (key and other_key)
 
 
 def have_unrelated_tags(tags: list[str] | None, other_tags: list[str] | None) -> bool:
-    """Such facts may be about different things, so the judge alone never evicts one for the other."""
+    """Whether both have tags but share none. The judge alone never evicts one such fact for the other."""
     return bool(tags and other_tags and set(tags).isdisjoint(other_tags))
 
 

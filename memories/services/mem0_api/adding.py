@@ -70,7 +70,7 @@ def add(access: Access, request: AddRequest) -> list[Added]:
 
 
 def _entity_ids(request: AddRequest) -> dict[str, str]:
-    """Python's typed options put them in `filters`, and an import leaves them in the metadata."""
+    """The user, agent, app and run ids. Python's client may put them in `filters`, an import in metadata."""
     tests = equalities_in(parse(request.filters)) if request.filters else []
     if tests is None or any(test.field not in ENTITY_IDS for test in tests):
         raise InvalidInput("filters: in an add, they may only give one user_id, agent_id, app_id and run_id.")
@@ -97,7 +97,7 @@ def _store_whole(
         Candidate.parse(
             user_id=user_id,
             text=text,
-            # As another speaker's, the assistant's "I" never evicts the user's.
+            # The assistant counts as another speaker, so that its "I" never evicts the user's.
             speaker=said.name or (said.role if said.role == "assistant" else None),
             force=True,
             metadata=metadata,

@@ -35,7 +35,7 @@ def delete(access: Access, memory_ids: Sequence[str], *, linked: bool = False) -
 
 
 def _superseded_by(ids: set[UUID]) -> set[UUID]:
-    """Directly or through others. Earlier versions are left out, since they go with their latest."""
+    """The facts that these superseded, directly or through others, apart from their own earlier versions."""
     seen, found = set(ids), set()
     while ids:
         rows = (Memory.objects.filter(superseded_by__in=chunk) for chunk in in_chunks(ids))
@@ -87,5 +87,5 @@ def _forget_matching(access: Access, wanted: Filter) -> None:
 
 
 def _own(access: Access) -> Access:
-    """A grant allows reading only, so a wildcard must not reach the granted users."""
+    """The access without its granted users. It may only read those, so a wildcard must not reach them."""
     return replace(access, granted_users=())

@@ -46,7 +46,7 @@ def _users(access: Access) -> Iterator[KnownEntity]:
 def _of_type(access: Access, entity_type: EntityType) -> Iterator[KnownEntity]:
     name = MetadataValue(f"{entity_type}_id", "string")
     times = {"first": Min("created_at"), "last": Max("updated_at")}
-    # One that has only messages is listed too, because Mem0's `reset` deletes what this lists.
+    # An entity with messages but no facts is listed too, because Mem0's `reset` deletes what this lists.
     added = access.visible(Conversation.objects.filter(public_id__startswith=CONVERSATION_PREFIX))
     found: dict[str, Any] = {
         row[0]: (0, *row[1:]) for row in added.values_list(name).annotate(**times).order_by()

@@ -42,7 +42,7 @@ def matching(access: Access, node: Filter) -> MemoryQuerySet:
     """The facts that pass, whatever their status."""
     users = readable_users(access, node)
     rows = access.memories().filter(condition(node))
-    # Said again in a form that the database has an index for.
+    # The filter already implies this, but only in this form can the database use its index.
     return rows if users is None else rows.filter(owner__in=access.find_owners(users))
 
 
@@ -57,7 +57,7 @@ def shown(*, expired: bool = False, superseded: bool = False) -> Q:
 
 
 def condition(node: Filter) -> Q:
-    """A filter of entity ids alone also fits conversations."""
+    """The filter as a Q. If it names only entity ids, it can be applied to conversations too."""
     if isinstance(node, Test):
         return _condition(node)
     parts = map(condition, node.parts)

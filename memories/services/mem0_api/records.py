@@ -53,7 +53,7 @@ def latest_version(access: Access, memory_id: str) -> Memory:
 
 
 def text_shown(fact: Fact) -> str:
-    """Callers paste this one field into prompts, so it has to hold the lead-in."""
+    """The text with its lead-in, since callers paste this one field into prompts."""
     return quotation(replace(fact, speaker=None)) if fact.lead_in else fact.text
 
 

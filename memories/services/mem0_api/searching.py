@@ -62,7 +62,7 @@ def search(access: Access, request: SearchRequest, wanted: Filter) -> list[Recor
 
 
 def _known_to_the_index(access: Access, wanted: Filter) -> Pool | None:
-    """The usual filter, of one user and some strings, needs no query."""
+    """The pool for a filter of one user and some strings, which the index applies without a query."""
     users, tests = readable_users(access, wanted), equalities_in(wanted)
     if users is None or tests is None:
         return None

@@ -14,7 +14,7 @@ from memories.services.store.cache import UserCache, opened
 from memories.services.store.snapshot import Fact, optional_id, snapshot
 
 BYTES_PER_FACT = 1_000  # The Python objects of one fact, apart from its text and metadata.
-# Labels in the index, which no tag or metadata value can spell.
+# The index's labels for rules and safety facts, and for rules that always apply. No tag can spell them.
 STANDING, EVERY_REPLY = "standing", "every reply"
 ENCODED_ON_THE_SPOT = 50
 
@@ -39,7 +39,7 @@ class IndexedFact(NamedTuple):
         return self.fact.expires_at is not None and self.fact.expires_at <= now
 
     def is_judged(self, now: datetime) -> bool:
-        """Pins never go before the judge, and expired facts need not."""
+        """Whether the judge may compare it with other facts. Pins and expired facts are left out."""
         return not self.fact.pinned and not self.has_expired(now)
 
 
@@ -50,7 +50,7 @@ def labels_of(tags: Iterable[str] | None, metadata: Mapping[str, Any] | None) ->
 
 
 def current_features(text: str, version: str | None, data: bytes | memoryview | None) -> bytes:
-    """Stored features, unless another embedding model made them."""
+    """The stored features, or fresh ones if another embedding model made those."""
     if data is not None and version == features_version(get_encoder()):
         return bytes(data)
     return extract(get_encoder(), text)

@@ -21,7 +21,7 @@ FACTS_PER_TRANSACTION = 1_000
 class Applied:
     change_id: UUID = field(default_factory=ordered_uuid)
     changed: int = 0
-    removed: list[UUID] = field(default_factory=list)  # among the changed
+    removed: list[UUID] = field(default_factory=list)  # these count as changed too
     conversations: int = 0
     refusals: Counter[str] = field(default_factory=Counter)
 

@@ -123,13 +123,16 @@ class Change:
         self._keep_features(memory, features)
 
     def set_features(self, memory: Memory, features: bytes) -> None:
-        """For a new embedding model. Until now no search for neighbours could find the fact."""
+        """Store features from a new embedding model.
+
+        The next compaction compares the fact again, since no search for neighbours could find it meanwhile.
+        """
         memory.compacted_by = ""
         self._touch(memory)
         self._keep_features(memory, features)
 
     def reword(self, memory: Memory, *, text: str, lead_in: str, features: bytes) -> bool:
-        """Only for taking a forgotten fact's words out of another. False if that would make a duplicate."""
+        """Take a forgotten fact's words out of another fact. False if that would make it a duplicate."""
         reworded = Memory(text=text, lead_in=lead_in, speaker=memory.speaker)
         identity = {"digest": quotation_digest(reworded), "variant": variant_of(memory.group, lead_in)}
         if Memory.objects.filter(owner=memory.owner, key=memory.key, **identity).exists():
@@ -181,7 +184,7 @@ class Change:
     def evict(
         self, memory: Memory, grounds: Grounds, *, outdated: bool = False, forget_at: datetime | None = None
     ) -> None:
-        """An `outdated` fact was true once, so a turn about the past may still be shown it."""
+        """Take a fact out of use. An `outdated` one was true once, so a turn about the past may get it."""
         if memory.pinned:
             raise Conflict("The fact is pinned. Unpin it first.")
         ended = grounds.other.recency[0] if grounds.other else self.now

@@ -25,7 +25,7 @@ KEPT_BY_EDITS = ("key", "lead_in", "speaker", "scope", "kind", "for_every_reply"
 
 
 def screened_texts(text: str, lead_in: str | None, key: str | None) -> list[str]:
-    """A key or a question, such as "What is your password?", can be what gives the text away."""
+    """The texts to search for secrets. A key or a question ("What is your password?") can reveal one."""
     if not lead_in:
         return [labelled(text, key)]
     return [labelled(text, key), with_lead_in(lead_in, text), labelled(text, lead_in.rstrip("?？:： \n"))]
@@ -155,7 +155,8 @@ def replace(change: Change, memory: Memory, text: str, features: bytes, **altere
     if version is None:
         version = fresh
         version.status, version.source, version.expires_at = Status.EVICTED, memory.source, memory.expires_at
-        # Mending a word must not move "tomorrow", nor a new scope make old words the latest.
+        # The new version keeps the old time: mending a word must not change which day "tomorrow" is, and a
+        # new scope must not make old words count as the latest.
         if memory.is_dated or text == memory.text:
             version.occurred_at = memory.recency[0]
         change.add(version, features)

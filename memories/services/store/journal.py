@@ -22,17 +22,17 @@ from memories.models.prepared import write_rows
 from memories.services.base.access import Access
 
 # A fact's fields by name, and the rows attached to it by `attached_to`'s names, all as JSON values.
-State = dict[str, Any]
+FactState = dict[str, Any]
 
 # These are worked out again by every change.
 DERIVED = {"review", "suspected_by", "twin", "revision", "updated_at"}
 FIELDS = {
     field.attname: field for field in Memory._meta.concrete_fields if field.name not in FIXED_FIELDS | DERIVED
 }
-# They explain the status, so a change to any of them records them all.
-STANDING = {"status", "superseded_by_id", "edited_into_id", "true_until", "forget_at"}
+# These together explain a fact's status, so a change to any of them records them all.
+STATUS_FIELDS = {"status", "superseded_by_id", "edited_into_id", "true_until", "forget_at"}
 # Enough of a new fact to tell whether anyone has changed it since.
-WATCHED = {*STANDING, "pinned", "tags", "metadata", "expires_at"}
+WATCHED = {*STATUS_FIELDS, "pinned", "tags", "metadata", "expires_at"}
 ATTACHED: dict[str, Any] = {"review": Review, "correction": Correction, "capture": Capture}
 
 
@@ -64,7 +64,7 @@ class Journal:
 
     def __init__(self, activity: Activity) -> None:
         self.activity = activity
-        self._before: dict[UUID, State] = {}
+        self._before: dict[UUID, FactState] = {}
 
     def note(self, memories: Collection[Memory]) -> None:
         """Call it before these facts, or the rows attached to them, are changed."""
@@ -88,15 +88,15 @@ class Journal:
             write_rows(effects)
 
 
-def states_of(memories: Collection[Memory]) -> dict[UUID, State]:
+def states_of(memories: Collection[Memory]) -> dict[UUID, FactState]:
     attached = attached_to(memories)
     return {memory.id: state_of(memory, attached[memory.id]) for memory in memories}
 
 
-def state_of(memory: Memory, attached: Mapping[str, Model]) -> State:
+def state_of(memory: Memory, attached: Mapping[str, Model]) -> FactState:
     state = {name: getattr(memory, name) for name in FIELDS}
     state |= {name: dict(_columns(row)) for name, row in attached.items()}
-    plain: State = orjson.loads(orjson.dumps(state))
+    plain: FactState = orjson.loads(orjson.dumps(state))
     return plain
 
 
@@ -111,7 +111,7 @@ def attached_to(memories: Collection[Memory]) -> dict[UUID, dict[str, Any]]:
 
 
 def are_equal(value: Any, other: Any) -> bool:
-    """Python takes 1 and true for equal, and metadata must not."""
+    """Compare as JSON, because Python takes 1 and True for equal and metadata must not."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS) == orjson.dumps(
         other, option=orjson.OPT_SORT_KEYS
     )
@@ -124,6 +124,6 @@ def _columns(row: Model) -> Iterator[tuple[str, Any]]:
             yield field.attname, getattr(row, field.attname)
 
 
-def _differences(before: State, after: State) -> set[str]:
+def _differences(before: FactState, after: FactState) -> set[str]:
     names = {name for name in before | after if not are_equal(before.get(name), after.get(name))}
-    return names | STANDING if names & STANDING else names
+    return names | STATUS_FIELDS if names & STATUS_FIELDS else names

@@ -41,7 +41,7 @@ def _later(memory: Memory, seen: set[UUID]) -> list[Memory]:
 
 
 def _earlier(memory: Memory, seen: set[UUID]) -> list[Memory]:
-    """Nearest first."""
+    """The facts that led to this one, by edits or by being superseded, nearest first."""
     found: list[Memory] = []
     generation = [memory]
     while generation and len(found) <= limits.PAGE_ITEMS:

@@ -14,7 +14,7 @@ MOST_TEAMMATES = 4 * limits.TEAM_USERS
 
 
 def note_teammates(user_id: str, read: list[Owner]) -> None:
-    """Writes only when another user is read for the first time. The user's own row, if any, comes first."""
+    """Record whose facts this user's select read. `read` starts with the user's own row, if there is one."""
     if not read or read[0].user_id != user_id:
         return
     owner, *others = read
@@ -32,5 +32,5 @@ def note_teammates(user_id: str, read: list[Owner]) -> None:
 
 
 def teammates_of(access: Access, owner: Owner) -> list[Owner]:
-    """Those that this caller may read."""
+    """The other users whose facts this user's selects have read, as far as the caller may see them."""
     return list(access.visible(Owner.objects.filter(pk__in=owner.teammates), "user_id"))

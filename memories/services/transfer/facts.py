@@ -11,7 +11,7 @@ from pydantic import Field
 
 from memories import limits
 from memories.errors import InvalidInput
-from memories.formats.records import Fact
+from memories.formats.records import FactRecord
 from memories.models import Memory, Status, Tombstone
 from memories.models.memory import ImportedAs
 from memories.services.base.inputs import Imported, Input, Moment
@@ -30,7 +30,7 @@ BEFORE_ALL = datetime.min.replace(tzinfo=UTC)
 Score = Annotated[float, Field(ge=0, le=1)]
 
 
-class History(Input):
+class UngatedFields(Input):
     """The fields of a file's fact that the write gate does not take."""
 
     updated_at: Moment | None
@@ -41,12 +41,12 @@ class History(Input):
 
 
 @dataclass(frozen=True)
-class Offer:
+class CheckedRecord:
     """A fact from the file, with its fields validated."""
 
-    fact: Fact
+    fact: FactRecord
     candidate: Imported
-    history: History | None
+    history: UngatedFields | None
 
 
 class FactImport:
@@ -65,7 +65,7 @@ class FactImport:
             yield len(batch)
         self.links.restore()
 
-    def _import(self, facts: list[Fact], *, is_retry: bool = False) -> None:
+    def _import(self, facts: list[FactRecord], *, is_retry: bool = False) -> None:
         offers = self._offers(self.run.without_erased(facts))
         try:
             drafts, results = self._write(offers)
@@ -85,7 +85,7 @@ class FactImport:
             else:
                 self.run.skip(offer.fact, result.outcome, result.reason)
 
-    def _offers(self, facts: list[Fact]) -> list[Offer]:
+    def _offers(self, facts: list[FactRecord]) -> list[CheckedRecord]:
         offers = []
         free = _free_ids(facts)
         for fact in facts:
@@ -95,7 +95,7 @@ class FactImport:
                 self.run.skip(fact, "unreadable", str(error))
         return offers
 
-    def _offer(self, fact: Fact, kept_id: UUID | None) -> Offer:
+    def _offer(self, fact: FactRecord, kept_id: UUID | None) -> CheckedRecord:
         is_active = fact.status == Status.ACTIVE
         doubted = self.run.options.doubted
         candidate = Imported.parse(
@@ -122,16 +122,16 @@ class FactImport:
             keep_if_doubted=fact.curated if doubted is None else doubted == "keep",
         )
         if not (fact.judged or fact.updated_at):
-            return Offer(fact, candidate, None)
+            return CheckedRecord(fact, candidate, None)
         scores = {"durability": fact.durability, "eviction_score": fact.eviction_score}
         times = {"updated_at": fact.updated_at, "true_until": fact.true_until, "forget_at": fact.forget_at}
-        return Offer(fact, candidate, History.parse(**times, **scores))
+        return CheckedRecord(fact, candidate, UngatedFields.parse(**times, **scores))
 
-    def _source(self, fact: Fact, kept_id: UUID | None) -> str:
+    def _source(self, fact: FactRecord, kept_id: UUID | None) -> str:
         name = self.run.source or self.run.report.format
         return (f"{name}#{fact.id}" if fact.id and not kept_id else name)[: limits.KEY_CHARACTERS]
 
-    def _write(self, offers: list[Offer]) -> tuple[list[Draft], list[Remembered]]:
+    def _write(self, offers: list[CheckedRecord]) -> tuple[list[Draft], list[Remembered]]:
         access = self.run.access
         drafts, _ = prepare(access, [offer.candidate for offer in offers])
         for offer, draft in zip(offers, drafts, strict=True):
@@ -144,12 +144,12 @@ class FactImport:
         return drafts, results
 
 
-def _in_order_of_time(fact: Fact) -> tuple[str, datetime]:
-    """So that a fact that was left behind and then said again ends up current. A store keeps its order."""
+def _in_order_of_time(fact: FactRecord) -> tuple[str, datetime]:
+    """A sort key, oldest first, so that a fact that was outdated and said again ends up current."""
     return user_of(fact), (None if fact.created_at else fact.occurred_at) or BEFORE_ALL
 
 
-def _imported_as(fact: Fact) -> str:
+def _imported_as(fact: FactRecord) -> str:
     if fact.judged:
         return fact.imported_as or ""
     if fact.is_note:
@@ -157,8 +157,8 @@ def _imported_as(fact: Fact) -> str:
     return "" if fact.occurred_at or fact.created_at else ImportedAs.UNDATED_ROW
 
 
-def _free_ids(facts: list[Fact]) -> dict[str | None, UUID]:
-    """A forgotten fact's id is not free: other workers' indexes would drop whatever carried it."""
+def _free_ids(facts: list[FactRecord]) -> dict[str | None, UUID]:
+    """The file's ids that can be kept. A forgotten fact's cannot: other workers' indexes would drop it."""
     wanted = {}
     for fact in facts:
         try:
@@ -175,7 +175,7 @@ def _free_ids(facts: list[Fact]) -> dict[str | None, UUID]:
     return {file_id: id_ for id_, file_id in wanted.items() if id_ not in taken}
 
 
-def _admit_all(change: Change, offers: list[Offer], drafts: list[Draft]) -> list[Remembered]:
+def _admit_all(change: Change, offers: list[CheckedRecord], drafts: list[Draft]) -> list[Remembered]:
     """A fact that arrives evicted or rejected is screened like any other, but displaces nothing."""
     inactive = {
         at for at, offer in enumerate(offers) if offer.fact.status != Status.ACTIVE and not drafts[at].secret
@@ -197,7 +197,7 @@ def _admit_all(change: Change, offers: list[Offer], drafts: list[Draft]) -> list
 
 
 def _add_inactive(
-    change: Change, draft: Draft, fact: Fact, known: dict[tuple[str, str, str, str], Memory]
+    change: Change, draft: Draft, fact: FactRecord, known: dict[tuple[str, str, str, str], Memory]
 ) -> Remembered:
     if memory := known.get((draft.user_id, *draft.identity)):
         return Remembered(False, "duplicate", snapshot(memory), memory.durability, "Already known.")
@@ -217,7 +217,7 @@ def _add_inactive(
     return Remembered(True, "stored", snapshot(memory), None, grounds.reason)
 
 
-def _restore_history(change: Change, offers: list[Offer], results: list[Remembered]) -> None:
+def _restore_history(change: Change, offers: list[CheckedRecord], results: list[Remembered]) -> None:
     for offer, result in zip(offers, results, strict=True):
         if offer.history is None or result.memory is None or not result.stored:
             continue

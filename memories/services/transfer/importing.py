@@ -9,7 +9,7 @@ from memories.errors import InvalidInput, JevMemoryError, LimitExceeded
 from memories.formats import archives, reading
 from memories.formats.dates import DateOrder
 from memories.formats.document import Document
-from memories.formats.records import Fact
+from memories.formats.records import FactRecord
 from memories.screening import find_secret
 from memories.services.base.access import Access
 from memories.services.base.inputs import Candidate
@@ -54,12 +54,12 @@ def read_mem0(user_id: str | None) -> Document:
     return reading.read_mem0_listing(Mem0.from_environment().listing(user_id))
 
 
-def first_facts(document: Document) -> list[Fact]:
+def first_facts(document: Document) -> list[FactRecord]:
     """A few facts for a preview to show."""
     return list(filter(_may_be_shown, document.facts[:PREVIEW_FACTS]))
 
 
-def _may_be_shown(fact: Fact) -> bool:
+def _may_be_shown(fact: FactRecord) -> bool:
     try:
         Candidate.parse(text=fact.text, lead_in=fact.lead_in, user_id=fact.user_id)
     except InvalidInput:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from memories import limits
 from memories.errors import InvalidInput, SecretRefused
-from memories.formats.records import Fact
+from memories.formats.records import FactRecord
 from memories.models import Memory, Review, Status
 from memories.services.base.inputs import Input, Phrase
 from memories.services.gates.write import Remembered
@@ -33,9 +33,9 @@ class Links:
         self.run = run
         # By user, so that no file can link one user's fact to another's.
         self._ids: dict[str, dict[str | None, str]] = defaultdict(dict)
-        self._pending: dict[str, list[tuple[Fact, str, bool]]] = defaultdict(list)
+        self._pending: dict[str, list[tuple[FactRecord, str, bool]]] = defaultdict(list)
 
-    def note(self, fact: Fact, result: Remembered) -> None:
+    def note(self, fact: FactRecord, result: Remembered) -> None:
         if result.memory is None:
             return
         if fact.id is not None:
@@ -58,7 +58,7 @@ class Links:
                 continue
 
     def _restore(
-        self, change: Change, ids: dict[str | None, str], pending: list[tuple[Fact, str, bool]]
+        self, change: Change, ids: dict[str | None, str], pending: list[tuple[FactRecord, str, bool]]
     ) -> None:
         cases = {id_: self._cases(fact) for fact, id_, is_new in pending if is_new}
         named = {file_id for fact, _, _ in pending for file_id in (fact.superseded_by, fact.edited_into)}
@@ -76,7 +76,7 @@ class Links:
         Review.objects.bulk_create(reviews, ignore_conflicts=True)
         change.refresh_flags(review.memory_id for review in reviews)
 
-    def _cases(self, fact: Fact) -> list[Case]:
+    def _cases(self, fact: FactRecord) -> list[Case]:
         try:
             cases = [Case.parse(**fields) for fields in fact.reviews]
             refuse_secrets([case.reason for case in cases])

@@ -10,7 +10,7 @@ from pydantic import Field
 from memories.errors import Forbidden, InvalidInput
 from memories.formats.dates import DateOrder
 from memories.formats.document import Document
-from memories.formats.records import Fact, Transcript
+from memories.formats.records import FactRecord, Transcript
 from memories.models import Owner
 from memories.models.chunks import in_chunks
 from memories.models.fields import ordered_uuid
@@ -21,7 +21,7 @@ from memories.services.transfer.report import ImportReport, Kind, SkippedRow
 
 Doubted = Literal["keep", "reject"]
 Progress = Callable[[int, int], None]
-Owned = TypeVar("Owned", Fact, Transcript)
+Owned = TypeVar("Owned", FactRecord, Transcript)
 
 IMPORTED = "Imported"
 NO_OWNER = "It names no user. Give a user for records that have none."
@@ -79,7 +79,7 @@ class Run:
     def user_ids(self) -> list[str]:
         return sorted(user_id for user_id, refusal in self._refusals.items() if user_id and not refusal)
 
-    def skip(self, record: Fact | Transcript, kind: Kind, reason: str) -> None:
+    def skip(self, record: FactRecord | Transcript, kind: Kind, reason: str) -> None:
         self.report.skipped.append(SkippedRow(record.where, kind, reason))
 
     def without_erased(self, records: list[Owned]) -> list[Owned]:
@@ -138,6 +138,6 @@ def _names_a_user(document: Document) -> bool:
     return any(fact.user_id for fact in document.facts) or any(chat.user_id for chat in document.transcripts)
 
 
-def user_of(record: Fact | Transcript) -> str:
+def user_of(record: FactRecord | Transcript) -> str:
     assert record.user_id is not None, "a run holds only records that have an owner"
     return record.user_id

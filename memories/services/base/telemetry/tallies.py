@@ -22,7 +22,7 @@ class Call(NamedTuple):
 
 
 def add_to_tallies(calls: list[tuple[Owner, Call]]) -> None:
-    """The caller holds these users' locks."""
+    """Add the calls to their users' daily totals. The caller holds those users' locks."""
     keys = [
         (owner.pk, datetime.fromtimestamp(call.time, UTC).date(), call.gate.value) for owner, call in calls
     ]

@@ -28,7 +28,7 @@ TYPICAL_TOKENS = 40
 SPARE_HITS = 12
 CLEARLY_RELEVANT = 0.4
 QUESTION_MARKS = ("?", "？", "؟")
-# Without it, the next excerpt would read as the answer.
+# Follows a question whose answer was left out, or the next excerpt would read as the answer.
 UNANSWERED = " [reply omitted]"
 
 
@@ -71,7 +71,7 @@ class Excerpts:
     def demand(self, turns: list[Exchange], share: int) -> int:
         """The tokens that recall asks for: its `share`, or more if clearly relevant excerpts need it."""
         estimate = get_estimator()
-        costs = [(estimate(_priced(item)) + 1, item.score) for item in self._beside(turns).values()]
+        costs = [(estimate(_longest_line(item)) + 1, item.score) for item in self._not_in(turns).values()]
         if not costs:
             return 0
         frame = MESSAGE_OVERHEAD + estimate(RECALL_HEADING)
@@ -79,9 +79,9 @@ class Excerpts:
         return min(max(frame + clear, share), frame + sum(cost for cost, _ in costs), MOST_TOKENS)
 
     def fit(self, turns: list[Exchange], budget: int) -> SemanticRecall:
-        lines = self._beside(turns)
+        lines = self._not_in(turns)
         packed = pack(
-            [Item(item.line, _priced(item), item.score) for item in _in_order([*lines.values()])],
+            [Item(item.line, _longest_line(item), item.score) for item in _in_order([*lines.values()])],
             budget=max(0, min(budget, MOST_TOKENS) - MESSAGE_OVERHEAD),
             limit=None,
             heading=RECALL_HEADING,
@@ -91,12 +91,14 @@ class Excerpts:
         items = [lines[item.id] for item in packed.selected]
         if not items:
             return SemanticRecall([], "", 0)
-        shown = [_priced(item) if _has_gap(item, after) else item.line for item, after in pairwise(items)]
+        shown = [
+            _longest_line(item) if _has_gap(item, after) else item.line for item, after in pairwise(items)
+        ]
         prompt = "\n".join([RECALL_HEADING, *map(line, [*shown, items[-1].line])])
         best_first = sorted(items, key=lambda item: -item.score)
         return SemanticRecall(best_first, prompt, get_estimator()(prompt) + MESSAGE_OVERHEAD)
 
-    def _beside(self, turns: list[Exchange]) -> dict[str, Recalled]:
+    def _not_in(self, turns: list[Exchange]) -> dict[str, Recalled]:
         """Each distinct line that the turns don't already show."""
         shown = {(self._conversation_id, said.public_id) for exchange in turns for said in exchange.lines}
         lines: dict[str, Recalled] = {}
@@ -128,8 +130,8 @@ def _in_order(items: list[Recalled]) -> list[Recalled]:
     )
 
 
-def _priced(item: Recalled) -> str:
-    """The longest form of its line."""
+def _longest_line(item: Recalled) -> str:
+    """The excerpt's line at its longest: a question is charged for a note that it may turn out to need."""
     return item.line + UNANSWERED if item.text.rstrip().endswith(QUESTION_MARKS) else item.line
 
 

@@ -33,7 +33,7 @@ class WorkingMemory:
     tokens: int = 0
 
 
-class Keyed(UserCache):
+class KeyedFacts(UserCache):
     """The ids of a user's newest keyed facts."""
 
     ids: tuple[str, ...] = ()
@@ -86,7 +86,7 @@ class Facts:
 
 
 def _profile(owner: Owner, scope: str | None) -> list[IndexedFact]:
-    with opened(Keyed, owner) as keyed:
+    with opened(KeyedFacts, owner) as keyed:
         ids = keyed.ids
     now = timezone.now()
     with open_active_facts(owner) as active:

@@ -102,7 +102,7 @@ def prepare_offers(
 
 
 def _turn(message: Message) -> Turn | None:
-    """Our own blocks become line breaks, so that every other word keeps its place."""
+    """The message as the reader's turn. Our prompt blocks become line breaks, which keeps the offsets."""
     if message.role not in SPEAKING_ROLES:
         return None
     text = _OUR_BLOCKS.sub(lambda block: "\n" * len(block[0]), content_text(message.content))
@@ -149,7 +149,7 @@ def rejected_from(messages: QuerySet[Message]) -> QuerySet[Memory]:
 
 
 def drop_rejected(change: Change, candidates: list[Memory]) -> None:
-    """A rejected candidate is a copy of part of a message, so it goes when that does."""
+    """Delete rejected candidates with their message, since each is a copy of part of it."""
     if any(Correction.objects.filter(memory__in=chunk).exists() for chunk in in_chunks(candidates)):
         corrections_changed(change.access.space)
     # A candidate that changed since its capture may once have been active, and so be in a worker's index.

@@ -95,7 +95,7 @@ def pop_message(access: Access, conversation_id: str, user_id: str | None = None
 
 
 def save_after_removal(change: Change, conversation: Conversation, position: int) -> None:
-    """Text at this position is gone: so must be a summary that covered it, and one being written now."""
+    """Save a conversation that lost text at `position`, dropping any summary that may hold that text."""
     if position < conversation.summarised_count:
         summaries.reset(conversation)
     conversation.revision += 1

@@ -181,7 +181,7 @@ def _recalled(passage: IndexedPassage, text: str, score: float) -> Recalled:
 
 
 def _screened(passage: IndexedPassage, request: list[IndexedPassage], retired: Retired) -> str:
-    """Reading a text is slow, so the stored terms first rule out most passages."""
+    """The passage's text without evicted facts. Its stored terms spare most passages the slow check."""
 
     def hide(said: IndexedPassage, about: set[str]) -> tuple[str, set[str]]:
         links = retired.links_in(said.conversation_id, said.message_id)

@@ -23,7 +23,7 @@ UNSCORED = 0.5
 
 
 def serves(space: Space) -> bool:
-    """Mem0 knows users but not spaces, so two spaces that both asked it would read each other's users."""
+    """Whether this space may ask Mem0. Only one may, or two spaces would read each other's users there."""
     return config().mem0_recall and space.name == config().mem0_space
 
 

@@ -71,7 +71,7 @@ def _size(threshold: int) -> int:
 
 
 def _save(conversation: Conversation, lines: list[Line], summary: str, writer: str) -> bool:
-    """False if another worker got there first, or text was removed meanwhile, which schedules a new job."""
+    """Store the summary. False if another worker got there first, or if text was removed meanwhile."""
     unchanged = Conversation.objects.filter(
         pk=conversation.pk, removals=conversation.removals, summarised_count=conversation.summarised_count
     )

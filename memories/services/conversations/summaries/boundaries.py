@@ -9,7 +9,7 @@ from memories.services.conversations.messages.window import call_id, first_posit
 KEPT_SHARE = 0.3
 
 
-class Mark(NamedTuple):
+class Outline(NamedTuple):
     """A message without its content."""
 
     position: int
@@ -27,31 +27,31 @@ def stops(conversation: Conversation, threshold: int, step_tokens: int) -> list[
     # An agent's one long turn passes the threshold on every append, and must not be read again each time.
     if last_turn(conversation) == first:
         return []
-    marks = [*map(Mark._make, rows.values_list(*Mark._fields))]
-    boundaries = {position for position in _boundaries(marks) if position > first}
+    messages = [*map(Outline._make, rows.values_list(*Outline._fields))]
+    boundaries = {position for position in _boundaries(messages) if position > first}
     last, found = max(boundaries, default=None), list[int]()
-    left, in_step = sum(mark.tokens for mark in marks), 0
-    for mark in marks:
-        if mark.position in boundaries:
-            if left <= KEPT_SHARE * threshold or mark.position == last:
-                return [*found, mark.position]
+    left, in_step = sum(message.tokens for message in messages), 0
+    for message in messages:
+        if message.position in boundaries:
+            if left <= KEPT_SHARE * threshold or message.position == last:
+                return [*found, message.position]
             if in_step >= step_tokens:
-                found, in_step = [*found, mark.position], 0
-        left, in_step = left - mark.tokens, in_step + mark.tokens
+                found, in_step = [*found, message.position], 0
+        left, in_step = left - message.tokens, in_step + message.tokens
     return []
 
 
-def _boundaries(marks: list[Mark]) -> list[int]:
+def _boundaries(messages: list[Outline]) -> list[int]:
     """Where a turn starts or, if the user never speaks, where the assistant does."""
-    starts = {mark.position for mark in marks if mark.position == mark.turn} or {
-        mark.position for mark in marks if mark.role == Message.Role.ASSISTANT
+    starts = {message.position for message in messages if message.position == message.turn} or {
+        message.position for message in messages if message.role == Message.Role.ASSISTANT
     }
-    called = {call_id(call) for mark in marks for call in mark.tool_calls or ()}
+    called = {call_id(call) for message in messages for call in message.tool_calls or ()}
     awaited, found = set[str](), []
-    for mark in reversed(marks):
-        if mark.role == Message.Role.TOOL and mark.tool_call_id in called:
-            awaited.add(mark.tool_call_id)
-        awaited.difference_update(map(call_id, mark.tool_calls or ()))
-        if mark.position in starts and not awaited:
-            found.append(mark.position)
+    for message in reversed(messages):
+        if message.role == Message.Role.TOOL and message.tool_call_id in called:
+            awaited.add(message.tool_call_id)
+        awaited.difference_update(map(call_id, message.tool_calls or ()))
+        if message.position in starts and not awaited:
+            found.append(message.position)
     return found

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from memories.services.conversations.suppression.claims import Reader
+from memories.services.conversations.suppression.claims import TermCache
 from memories.tokens import TokenEstimator
 from memories.words import split_words
 
@@ -33,8 +33,8 @@ class Quote(NamedTuple):
 
 def choose(quotes: list[Quote], budget: int, estimate: TokenEstimator) -> str:
     """Greedy coverage: each next sentence is the one that adds most new information for its length."""
-    reader = Reader()
-    held = [reader.content_terms(quote.sentence) for quote in quotes]
+    term_cache = TermCache()
+    held = [term_cache.content_terms(quote.sentence) for quote in quotes]
     frequency = Counter(term for terms in held for term in terms)
     worth = {term: _worth(count, len(quotes)) for term, count in frequency.items()}
     costs = [estimate(quote.line + "\n") for quote in quotes]

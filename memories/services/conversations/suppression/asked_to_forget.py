@@ -30,7 +30,7 @@ class ScreenedLines:
 
     def __init__(self, conversation: Conversation | None) -> None:
         self._about: dict[int, Set[str]] = {}
-        self._conversation = None  # while there is nothing to screen out
+        self._conversation = None  # stays None if there is nothing to screen out
         if conversation is not None:
             with open_retired(conversation.owner) as retired:
                 self._conversation = conversation if retired.asked_to_forget else None

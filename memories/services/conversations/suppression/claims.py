@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from memories.words import UNSPACED, is_content, split_words, terms
 
-# Shares of a claim's terms.
+# A text that holds the first share of a claim's terms is near it, and with the second it holds it whole.
 NEAR, WHOLE = 0.4, 0.8
 NAME_LETTERS = 8
-# A term that more claims hold leads to the newest of them only. Their rarer terms lead to the others.
+# A term is looked up in this many claims, newest first. Older claims are found by their rarer terms.
 CLAIMS_OF_A_TERM = 32
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -19,35 +19,35 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 Terms = frozenset[int]
 
 
-class Claim(NamedTuple):
-    """One sentence of a fact."""
+class GoneClaim(NamedTuple):
+    """One sentence of a fact that is gone."""
 
     fact_id: str
     sentence: str
     terms: Terms
     weights: tuple[tuple[int, float], ...]
-    # Without what led to it, it says nothing, so only a reply to it can repeat it.
+    # It makes no sense alone, like "No.", so it is looked for only in replies to the message that said it.
     is_local: bool
 
     @property
     def is_one_word_claim(self) -> bool:
-        """Such as "I have HIV", of which one word gives all away."""
+        """Whether one word gives the whole claim away, as in "I have HIV"."""
         return len(self.terms) == 1 and " " in self.sentence
 
     def share_in(self, held: Terms) -> float:
-        """By count or by weight, whichever is more."""
+        """The share of its terms that are among `held`, by count or by weight, whichever is more."""
         return max(len(self.terms & held) / len(self.terms), self.weight_in(held))
 
     def weight_in(self, held: Terms) -> float:
         return sum(weight for term, weight in self.weights if term in held)
 
     def is_whole_in(self, held: Terms) -> bool:
-        """One term alone is a topic."""
+        """Whether nearly all its terms are among `held`. A single term is only a topic, so never counts."""
         return len(self.terms) > 1 and len(self.terms & held) >= WHOLE * len(self.terms)
 
 
-class Reader:
-    """Turns text into terms. It remembers words, so keep one no longer than the job it serves."""
+class TermCache:
+    """Turns text into terms. It caches users' words, so keep one no longer than the job that it serves."""
 
     def __init__(self) -> None:
         self._known: dict[str, list[int]] = {}
@@ -58,7 +58,7 @@ class Reader:
             self._known[word] = terms(word) if is_content(word) else []
         return frozenset(term for word in words for term in self._known[word])
 
-    def claim(self, fact_id: str, sentence: str, *, is_local: bool = False) -> Claim:
+    def claim(self, fact_id: str, sentence: str, *, is_local: bool = False) -> GoneClaim:
         held = self.content_terms(sentence)
         sizes = {
             term: _weight(word, is_first=not at) / len(self._known[word])
@@ -66,7 +66,9 @@ class Reader:
             for term in self._known[word]
         }
         total = sum(sizes.values())
-        return Claim(fact_id, sentence, held, tuple((t, size / total) for t, size in sizes.items()), is_local)
+        return GoneClaim(
+            fact_id, sentence, held, tuple((t, size / total) for t, size in sizes.items()), is_local
+        )
 
 
 def _weight(word: str, *, is_first: bool) -> float:
@@ -85,10 +87,10 @@ class Claims:
     """An index of claims by term."""
 
     def __init__(self) -> None:
-        self._filed: defaultdict[int, dict[Claim, None]] = defaultdict(dict)
-        self.of_fact: dict[str, list[Claim]] = {}
+        self._filed: defaultdict[int, dict[GoneClaim, None]] = defaultdict(dict)
+        self.of_fact: dict[str, list[GoneClaim]] = {}
 
-    def put(self, fact_id: str, claims: Iterable[Claim]) -> None:
+    def put(self, fact_id: str, claims: Iterable[GoneClaim]) -> None:
         self.of_fact[fact_id] = [*{claim for claim in claims if claim.terms}]
         for claim in self.of_fact[fact_id]:
             for term in claim.terms:
@@ -101,7 +103,7 @@ class Claims:
                 if not self._filed[term]:
                     del self._filed[term]
 
-    def near(self, held: Terms) -> list[Claim]:
+    def near(self, held: Terms) -> list[GoneClaim]:
         """The claims that a text with these terms may repeat, closest first."""
         met = Counter(
             claim

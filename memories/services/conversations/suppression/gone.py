@@ -10,13 +10,13 @@ from memories.services.base.runtime import get_local_judge
 from memories.services.conversations.suppression.folding import Folded, word_count
 from memories.words import is_content
 
-# With this many content words a sentence says something. With fewer, the judge decides.
+# With this many content words, a sentence makes sense alone. With fewer, the judge decides if it does.
 SURELY_TELLING_WORDS = 5
 LEAST_DURABILITY = 0.1
 
 
 class Place(NamedTuple):
-    """Where a text stands."""
+    """Where a text was said, and by whom."""
 
     scope: str = ""
     speaker: str = ""
@@ -46,7 +46,7 @@ class Gone(NamedTuple):
 
     @classmethod
     def of(cls, memory: Any, *, for_good: bool) -> "Gone":
-        """What is not gone `for_good` is described without the judge, since a user may have thousands."""
+        """Describe a fact. The judge is asked only if it goes `for_good`: thousands may be evicted."""
         text, sentences = memory.text.strip(), [*dict.fromkeys(split_sentences(memory.text))]
         stands_alone = memory.status != Status.REJECTED and not memory.lead_in
         telling = [text] if stands_alone or _is_telling(text, for_good) else []
@@ -59,7 +59,7 @@ class Gone(NamedTuple):
         return [*self.telling, with_lead_in(self.lead_in, self.text)] if self.lead_in else self.telling
 
     def can_be_in(self, place: Place) -> bool:
-        """Another project's words, or another speaker's, are their own."""
+        """Whether to look for the fact there. Another scope's or speaker's words are never this fact."""
         pairs = (self.scope, place.scope), (self.speaker, place.speaker)
         return not any(own and other and own != other for own, other in pairs)
 

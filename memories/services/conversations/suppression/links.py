@@ -14,7 +14,11 @@ Links = defaultdict[Address, dict[str, str]]
 
 
 def links_of(facts: Mapping[str, Gone], *, with_requests: bool) -> Links:
-    """Only a request differs from its fact's text, so without those no message is read."""
+    """For each message, the facts that are linked to it and its words for each.
+
+    Those words are the fact's own text, except in a request to forget. So messages are read only
+    `with_requests`.
+    """
     links: Links = defaultdict(dict)
     columns = ("message", "message__conversation__public_id", "message__public_id", "memory", "start", "end")
     for ids in in_chunks(facts):

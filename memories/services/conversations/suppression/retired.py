@@ -21,7 +21,7 @@ from memories.services.conversations.suppression.screen import Screen
 from memories.services.store.cache import UserCache, opened
 
 BYTES_PER_FACT = 4_000
-# Verdicts are kept, so what one read leaves in doubt the next ones settle.
+# One read asks the judge this much. Answers are cached, so later reads settle what it leaves in doubt.
 PAIRS_OF_A_READ = 8
 COLUMNS = (
     *("id", "revision", "text", "lead_in", "scope", "speaker"),
@@ -30,7 +30,7 @@ COLUMNS = (
 
 
 class Retired(UserCache):
-    """Those facts, and the active ones that will expire."""
+    """One user's evicted and expired facts, and the active ones that will expire."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -87,7 +87,7 @@ class Retired(UserCache):
         return [link for said in self._links.get(conversation_id, {}).values() for link in said.items()]
 
     def may_be_in(self, terms: Iterable[int]) -> bool:
-        """A quick test, by the terms that the index keeps of a passage."""
+        """Whether a passage with these indexed terms could hold one of the facts. It is quick."""
         return bool(self.asked_to_forget or (self.evicted and self.evicted.claims.near(frozenset(terms))))
 
     def hide(self, text: str, place: Place) -> tuple[str, set[str]]:
@@ -110,7 +110,7 @@ class Retired(UserCache):
         return ids
 
     def _hold(self, row: Any) -> Gone | None:
-        """Return the fact, if it is evicted or has an expiry."""
+        """Start tracking the fact and return it, if it is evicted or has an expiry."""
         self._release(str(row.id))
         if row.status == Status.EVICTED:
             screen = self.asked_to_forget if row.forget_at else self.evicted

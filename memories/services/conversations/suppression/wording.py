@@ -121,7 +121,7 @@ class Wording:
 
 
 def _linked(text: str, folded: Folded, phrase: Phrase, fact_id: str) -> list[Found]:
-    """Of a "No." that was said here, the one that is a clause, and not the "no" of "no idea"."""
+    """Find a short fact in its own message. For "No." that is a whole clause, not the "no" of "no idea"."""
     places = [*folded.places_of(phrase.words)] if phrase.words else []
     apart = [place for place in places if all(map(folded.breaks_clause, place))]
     return [

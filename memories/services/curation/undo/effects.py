@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from memories.models.journal import Activity
-from memories.services.store.journal import State
+from memories.services.store.journal import FactState
 
 LINKS = ("superseded_by_id", "edited_into_id")
 
@@ -13,8 +13,8 @@ LINKS = ("superseded_by_id", "edited_into_id")
 class Net:
     memory_id: str
     user_id: str
-    before: State | None  # none if the activity created the fact
-    after: State
+    before: FactState | None  # none if the activity created the fact
+    after: FactState
 
     @property
     def successors(self) -> set[str]:

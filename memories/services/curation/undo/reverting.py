@@ -13,7 +13,15 @@ from memories.services.store.batches import Applied
 from memories.services.store.change import Action, Change
 from memories.services.store.corrections import corrections_changed
 from memories.services.store.grounds import Grounds
-from memories.services.store.journal import ATTACHED, FIELDS, WATCHED, State, are_equal, attached_to, state_of
+from memories.services.store.journal import (
+    ATTACHED,
+    FIELDS,
+    WATCHED,
+    FactState,
+    are_equal,
+    attached_to,
+    state_of,
+)
 
 CHANGED = "It has been changed again since."
 # The gates change these as they go, which is no reason to refuse an undo.
@@ -60,7 +68,7 @@ class Reverting:
                 for id_, successor in Memory.objects.filter(**{f"{link}__in": ids}).values_list("id", link):
                     self.replaced[str(successor)].add(str(id_))
 
-    def _target(self, net: Net, linked: list[Net]) -> State | None:
+    def _target(self, net: Net, linked: list[Net]) -> FactState | None:
         """What has to be put back, or None if the fact has to go."""
         memory = self.facts[net.memory_id]
         now = state_of(memory, self.attached[memory.id])
@@ -79,7 +87,7 @@ class Reverting:
             raise Conflict("It is pinned now." if memory.pinned else "It is no longer active.")
         return target
 
-    def _check_removal(self, net: Net, now: State, linked: list[Net]) -> None:
+    def _check_removal(self, net: Net, now: FactState, linked: list[Net]) -> None:
         if not all(are_equal(now[name], net.after[name]) for name in WATCHED & net.after.keys()):
             raise Conflict(CHANGED)
         if any(name.startswith("capture ") and name not in net.after for name in now):
@@ -87,7 +95,7 @@ class Reverting:
         if self.replaced[net.memory_id].difference(other.memory_id for other in linked):
             raise Conflict("It has superseded another fact since.")
 
-    def _check_keys(self, targets: dict[str, State | None]) -> None:
+    def _check_keys(self, targets: dict[str, FactState | None]) -> None:
         leaving = {id_ for id_, target in targets.items() if target is None or "status" in target}
         for id_, target in targets.items():
             if target and target.get("status") == Status.ACTIVE:
@@ -96,7 +104,7 @@ class Reverting:
                 if holder is not None and str(holder.id) not in leaving:
                     raise Conflict("Another fact holds its key now.")
 
-    def _revert(self, memory: Memory, target: State | None) -> None:
+    def _revert(self, memory: Memory, target: FactState | None) -> None:
         if target is None:
             return
         fields = {name: FIELDS[name].to_python(target[name]) for name in target.keys() & FIELDS.keys()}
@@ -112,7 +120,7 @@ class Reverting:
         else:
             self.change.assign(memory, **fields)
 
-    def _put_back(self, memory: Memory, name: str, columns: State | None) -> None:
+    def _put_back(self, memory: Memory, name: str, columns: FactState | None) -> None:
         kind, pk = name.split()
         model, is_there = ATTACHED[kind], name in self.attached[memory.id]
         self.has_taught |= kind == "correction"
@@ -141,7 +149,7 @@ class Reverting:
         self.applied.removed += [memory.id for memory in memories]
 
 
-def _action_for(fields: State) -> Action:
+def _action_for(fields: FactState) -> Action:
     if "status" in fields:
         return Action.RESTORED if fields["status"] == Status.ACTIVE else Action(fields["status"])
     if "pinned" in fields:

@@ -20,7 +20,7 @@ class Contender:
     indexed: IndexedFact
     score: float
     parts: Any = None  # the index's signals, when it ranked the fact
-    group: str | None = None  # shared by facts that restate one another
+    first_twin: str | None = None  # the id of the oldest fact that this one restates
     is_shortlisted: bool = True  # otherwise the judge is not asked about it
     is_standing: bool = False  # a rule or safety fact that could apply, whatever the judge says
     has_ended: bool = False
@@ -71,12 +71,12 @@ def rank_successors_first(contenders: dict[str, Contender]) -> None:
 
 def hidden_twins(contenders: list[Contender]) -> list[str]:
     """Of the facts that say the same thing, all but the best."""
-    if not any(contender.group for contender in contenders):
+    if not any(contender.first_twin for contender in contenders):
         return []
     shown, hidden = set(), []
     for contender in sorted(contenders, key=lambda c: (not c.fact.pinned, -c.score)):
-        group = contender.group or contender.fact.id
-        if group in shown and not contender.fact.pinned:
+        first_twin = contender.first_twin or contender.fact.id
+        if first_twin in shown and not contender.fact.pinned:
             hidden.append(contender.fact.id)
-        shown.add(group)
+        shown.add(first_twin)
     return hidden

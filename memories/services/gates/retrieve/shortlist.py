@@ -28,7 +28,8 @@ IN_DOUBT = 0.4
 # Every rule and safety fact is compared with the turn, and this many of the closest are scored in full.
 MOST_STANDING = 256
 MOST_PAST = 12
-# The facts that this many of the best superseded are found through them: "What did I do before Monzo?"
+# For a turn about the past, this many of the best matches bring in the facts that they superseded. "What did
+# I do before Monzo?" matches the job at Monzo, which leads to the job before it.
 TRACED_BACK = 3
 
 
@@ -94,7 +95,7 @@ class Shortlist:
         return [_contender(facts, facts.by_id[hit.id], hit.score, hit.parts) for hit in unpinned]
 
     def _standing(self, facts: ActiveFacts) -> list[Contender]:
-        """Searched apart, so that no number of closer facts can push them off the shortlist."""
+        """The rules and safety facts. They are searched apart, so that closer facts cannot crowd them out."""
         found = self._search(facts, MOST_STANDING, STANDING)
         if len(found) < MOST_STANDING:
             return found

@@ -13,7 +13,7 @@ from memories.services.base.inputs import Imported
 from memories.services.gates.imported import may_outdate
 from memories.services.gates.write import repeats
 from memories.services.gates.write.drafts import Draft, group_by_user, naming
-from memories.services.gates.write.rules import KnownTexts, Rule, is_in_doubt, stored_like, why_unjudged
+from memories.services.gates.write.rules import KnownTexts, Rule, may_be_renewed, stored_like, why_unjudged
 from memories.services.gates.write.supersession import Supersession
 from memories.services.store.change import AS_CURRENT, Action, Change, differing
 from memories.services.store.editing import given_kind, merged_labels
@@ -23,7 +23,8 @@ from memories.services.store.snapshot import Fact, snapshot
 ECHO = "This repeats a prompt block that `select` made."
 OFF_THE_RECORD = "The user asked for this not to be remembered."
 FORGET = "This asks to forget something, so it is not stored."
-# Of the write threshold. A captured span below the first is dropped, and below the second is not reviewed.
+# Shares of the write threshold. A captured span that scores below the first is dropped without a record, and
+# one below the second is kept as rejected but not put up for review.
 NEAR_MISS, VERY_NEAR_MISS = 0.5, 0.9
 CHOSEN = "Kept for review, since a person chose it."
 PINNED_KEY = "A pinned fact holds this key. Send `pin` to replace it, or unpin it first."
@@ -118,7 +119,7 @@ class _Admission:
         return _result("stored", memory, reason, superseded)
 
     def _reject(self, draft: Draft, rejected: Memory | None, grounds: Grounds) -> Remembered:
-        """Chat is mostly not worth keeping, so capture leaves far less behind than a deliberate write."""
+        """Keep a rejected candidate, unless it is captured chat that scored very low, as most chat does."""
         assert grounds.score is not None and grounds.threshold is not None
         if draft.is_captured and grounds.score < NEAR_MISS * grounds.threshold:
             return _result("rejected", None, grounds.reason)
@@ -128,7 +129,7 @@ class _Admission:
         return _result("rejected", memory, grounds.reason)
 
     def _hold_back(self, draft: Draft, rejected: Memory | None, holder: Memory) -> Remembered:
-        """Two facts cannot share a key, so a person chooses. Storing it anyway gives it the key."""
+        """Put a candidate up for review, since it is not known to be newer than the holder of its key."""
         grounds = Grounds(repeats.UNDATED_KEY)
         memory = self._put(draft, rejected, grounds, is_durable=False)
         if rejected is None:
@@ -182,7 +183,7 @@ class _Admission:
         raise Conflict(PINNED_KEY)
 
     def _said_again(self, draft: Draft, memory: Memory) -> Remembered:
-        if is_in_doubt(memory) and self._is_renewed_by(draft, memory):
+        if may_be_renewed(memory) and self._is_renewed_by(draft, memory):
             return self._renew(draft, memory)
         if not memory.is_active:
             return _result("duplicate", memory, "Already known, and it stays evicted.")

@@ -107,7 +107,7 @@ class Draft:
 
     @property
     def is_being_said(self) -> bool:
-        """Whether it may be a request. Otherwise a caller or a file wants it stored, whatever it says."""
+        """Whether it may be a request to forget. If not, a caller or a file wants it stored as it is."""
         return self.is_captured or not (self.is_imported or self.candidate.pin or self.candidate.force)
 
     def is_dated_after(self, memory: Memory) -> bool:
@@ -142,7 +142,7 @@ def draft_all(
 
 
 def group_by_user(drafts: Sequence[Draft]) -> dict[str, list[Draft]]:
-    """Without the secrets, which go no further."""
+    """Each user's drafts, apart from those that hold a secret."""
     by_user = defaultdict(list)
     for draft in drafts:
         if not draft.secret:

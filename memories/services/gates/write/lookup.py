@@ -7,7 +7,7 @@ from memories.cores import on_all_cores
 from memories.models import Owner, lookups
 from memories.services.base.access import Access
 from memories.services.gates.write.drafts import Draft, group_by_user
-from memories.services.gates.write.rules import KnownTexts, Rule, is_in_doubt, stored_like, why_unjudged
+from memories.services.gates.write.rules import KnownTexts, Rule, may_be_renewed, stored_like, why_unjudged
 from memories.services.store.teams import teammates_of
 
 
@@ -54,5 +54,5 @@ def _mark_for_judge(owner: Owner | None, drafts: list[Draft]) -> None:
         elif rule is Rule.NEW:
             draft.needs_durability = draft.needs_comparing = True
         elif same is not None and (not draft.is_imported or draft.is_dated_after(same)):
-            draft.needs_comparing = is_in_doubt(same) or store_may_change
+            draft.needs_comparing = may_be_renewed(same) or store_may_change
         store_may_change |= draft.needs_comparing

@@ -75,6 +75,6 @@ def why_unjudged(draft: Draft, *, key_is_held: bool) -> str | None:
     return None
 
 
-def is_in_doubt(memory: Memory) -> bool:
+def may_be_renewed(memory: Memory) -> bool:
     """Whether saying the fact again could renew it."""
     return not memory.is_active or memory.suspected_by_id is not None

@@ -33,7 +33,7 @@ class Supersession:
         self.unsettled: list[Memory] = []
 
     def settle(self, draft: Draft, memory: Memory, key_holder: Memory | None) -> list[Memory]:
-        """Return the facts that `memory` evicted."""
+        """Evict or flag what the new `memory` supersedes, or the reverse. Return those it evicted."""
         if not memory.pinned and memory.has_expired(self.change.now):
             # What is no longer true outdates nothing, and cannot share a key with what is.
             if key_holder is not None:
@@ -60,7 +60,7 @@ class Supersession:
         return superseded
 
     def would_evict(self, draft: Draft) -> bool:
-        """Whether the draft, were it stored, would evict a standing fact."""
+        """Whether the draft, were it stored, would evict an active fact."""
         threshold = self.change.access.space.evict_threshold
         ids = [
             id_
@@ -112,7 +112,7 @@ class Supersession:
         return [holder]
 
     def _relations(self, draft: Draft) -> dict[tuple[str, bool], Relation]:
-        """The answers that call for action on the nearest facts still standing, strongest first."""
+        """The judge's answers that call for action on the nearest active facts, strongest first."""
         relations: dict[tuple[str, bool], Relation] = {}
         for answers in draft.matches:
             standing = [match for match in answers if not self.change.has_retired(match.neighbour_id)]

@@ -31,8 +31,8 @@ dev: $(UV)
 mem0: $(UV)
 	$(UV) sync --frozen --inexact --group mem0 --no-install-package sqlalchemy --python $(PYTHON)
 
-peers: $(UV)
-	$(UV) sync --frozen --inexact --group peers --python $(PYTHON)
+peers: dev
+	$(UV) pip install --python $(BIN)/python --requirements benchmarks/requirements.txt
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools

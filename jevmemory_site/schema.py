@@ -1,8 +1,9 @@
 """Bringing the database up to date before a command uses it."""
 
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import django
@@ -45,9 +46,16 @@ def _one_process_at_a_time() -> Iterator[None]:
         with FileLock(settings.HOME / "migrate.lock", mode=0o600):
             yield
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
-    try:
-        yield
-    finally:
-        connection.close()
+    # The lock is a transaction's, because behind PgBouncer a session's would stay on whichever connection
+    # took it. Nobody waits inside a transaction, which would take pooled connections from the holder.
+    with closing(connection.copy()) as holder:
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            while not cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [ADVISORY_LOCK]).fetchone()[0]:
+                holder.rollback()
+                time.sleep(0.1)
+        try:
+            yield
+        finally:
+            # PgBouncer discards a connection that is left in a transaction.
+            holder.rollback()

@@ -34,5 +34,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 # After a restart every idle connection is dead, and the pool would find them one by one.
                 self.pool.check()
 
+    def chunked_cursor(self) -> Any:
+        """Behind PgBouncer, a cursor on the server can be found again only within its transaction."""
+        return super().chunked_cursor() if self.in_atomic_block else self.cursor()
+
     def _failed_connections(self) -> int:
         return self.pool.get_stats().get("connections_errors", 0) if self.pool else 0

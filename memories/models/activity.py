@@ -26,11 +26,13 @@ class Trace(models.Model):
     prompt_tokens = models.IntegerField()
     degraded = models.BooleanField(default=False)
     ms = models.FloatField()
+    size = models.IntegerField(default=0, help_text="Roughly, in bytes.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
         indexes = [
-            models.Index(fields=["space", "id"], name="memories_traces_of_space"),
+            # With the size, so that a space's total is read from the index alone.
+            models.Index(fields=["space", "id", "size"], name="memories_traces_of_space"),
             models.Index(fields=["owner", "id"], name="memories_traces_of_user"),
             models.Index(fields=["space", "id"], condition=SHARED, name="memories_traces_shared"),
         ]
@@ -93,6 +95,7 @@ class CompactionRun(models.Model):
     is_braked = models.BooleanField(default=False, help_text="It would evict too much, so it only flags.")
     created_at = models.DateTimeField(default=timezone.now)
     proposals = JSONField(default=list)
+    # While it is surveying, this holds how far it has got.
     # Last, because SQLite reads through a large value to reach the columns after it.
     plan = models.TextField(blank=True)
 

@@ -94,6 +94,15 @@ def test_traces_are_kept_for_seven_days_and_up_to_a_number(access, operator, mon
     assert list(Trace.objects.all()) == [newest]
 
 
+def test_the_oldest_traces_go_when_a_space_has_too_many_bytes_of_them(access, monkeypatch):
+    store(access, FOOD[0])
+    monkeypatch.setattr(traces, "MOST_BYTES_PER_SPACE", 40_000)
+    monkeypatch.setattr(traces, "DROPPED_AT_ONCE", 2)
+    large = [traced(access, [{"role": "user", "content": "tea " * 3_750}]) for _ in range(5)]
+    traces.prune()
+    assert list(Trace.objects.order_by("pk")) == large[-2:]
+
+
 def test_each_bar_of_a_histogram_links_to_exactly_its_facts(access, operator):
     for score in (0.0, 0.15, 0.55, 0.599, 0.6, 0.95, 1.0):
         scored(access, f"Scored {score}.", score)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Count, Max, Sum
 from django.utils import timezone
 
 from memories.buffer import Buffer
@@ -28,6 +28,9 @@ KEPT = timedelta(days=7)
 ACTIVITIES_KEPT = timedelta(days=30)
 TALLIES_KEPT = timedelta(days=90)
 MOST_PER_SPACE = 500_000
+MOST_BYTES_PER_SPACE = 256 * 2**20
+ROW_BYTES = 200
+DROPPED_AT_ONCE = 2_000
 MOST_QUEUED = 4_000
 STATE_CHARACTERS = 8_000
 MOST_EXPLAINED = 10
@@ -169,7 +172,7 @@ def _trace(call: Call, selected: Selected) -> Trace:
     )
     is_long_text = isinstance(state, str) and len(state) > STATE_CHARACTERS
     text = state[-STATE_CHARACTERS:] if isinstance(state, str) else orjson.dumps(state).decode()
-    return Trace(
+    trace = Trace(
         space_id=call.space_id,
         owner_id=selected.owners[0].pk,
         actor=selected.actor,
@@ -186,6 +189,9 @@ def _trace(call: Call, selected: Selected) -> Trace:
         ms=call.ms,
         created_at=datetime.fromtimestamp(call.time, UTC),
     )
+    varying = [trace.state, trace.options, trace.details, trace.also_from, trace.selected]
+    trace.size = ROW_BYTES + len(orjson.dumps(varying))
+    return trace
 
 
 def _details(explanation: Explanation) -> dict[str, Any]:
@@ -216,8 +222,22 @@ def prune() -> None:
     now = timezone.now()
     Trace.objects.filter(created_at__lt=now - KEPT).delete()
     for space in Space.objects.all():
-        for first_too_old in space.traces.order_by("-pk").values_list("pk", flat=True)[MOST_PER_SPACE:][:1]:
-            space.traces.filter(pk__lte=first_too_old).delete()
+        _drop_oldest(space)
     CompactionRun.objects.filter(created_at__lt=now - KEPT).delete()
     Activity.objects.filter(created_at__lt=now - ACTIVITIES_KEPT).delete()
     Tally.objects.filter(day__lt=now - TALLIES_KEPT).delete()
+
+
+def _drop_oldest(space: Space) -> None:
+    """Until the space is within both limits."""
+    held = space.traces.aggregate(rows=Count("pk"), bytes=Sum("size", default=0))
+    rows, size = held["rows"], held["bytes"]
+    while rows > MOST_PER_SPACE or size > MOST_BYTES_PER_SPACE:
+        dropped = []
+        for pk, its_size in space.traces.order_by("pk").values_list("pk", "size")[:DROPPED_AT_ONCE]:
+            if rows > MOST_PER_SPACE or size > MOST_BYTES_PER_SPACE:
+                rows, size = rows - 1, size - its_size
+                dropped.append(pk)
+        if not dropped:
+            return
+        space.traces.filter(pk__lte=dropped[-1]).delete()

@@ -5,7 +5,7 @@ import gc
 import multiprocessing
 import os
 import threading
-from wsgiref.types import WSGIApplication
+from collections.abc import Callable
 
 from django.conf import settings
 from django.db import connection
@@ -15,8 +15,9 @@ from jevmemory_site import logs
 from jevmemory_site.wsgi import application
 
 
-def start_worker() -> WSGIApplication:
+def start_worker() -> Callable[..., None]:
     """The application, with its models loaded and its background loop running."""
+    from jevmemory_site.rsgi import Adapter
     from memories.services.background.worker import Worker
     from memories.services.base.runtime import load_models
 
@@ -32,7 +33,7 @@ def start_worker() -> WSGIApplication:
     atexit.register(logs.write_requests)
     atexit.register(worker.stop)
     gc.freeze()
-    return application
+    return Adapter(application)
 
 
 def _end_with_the_server() -> None:

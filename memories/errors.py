@@ -57,6 +57,13 @@ class RateLimited(JevMemoryError):
     retry_after = "1"
 
 
+class CallerGone(JevMemoryError):
+    """Only the log and the metrics see it. The status is nginx's for the same event."""
+
+    code = "CALLER_GONE"
+    status = 499
+
+
 class Unavailable(JevMemoryError):
     code = "UNAVAILABLE"
     status = 503

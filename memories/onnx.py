@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from memories.cores import run_in_turn
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -10,7 +12,18 @@ if TYPE_CHECKING:
 ERRORS_ONLY = 3
 
 
-def open_session(path: Path, *, fold_constants: bool = True) -> "InferenceSession":
+class Session:
+    """A model whose runs take their turn on the cores."""
+
+    def __init__(self, session: "InferenceSession") -> None:
+        self._session = session
+        self.get_inputs, self.get_outputs = session.get_inputs, session.get_outputs
+
+    def run(self, outputs: list[str] | None, feed: dict[str, Any]) -> list[Any]:
+        return run_in_turn(lambda: self._session.run(outputs, feed))
+
+
+def open_session(path: Path, *, fold_constants: bool = True) -> Session:
     """Load a model that runs on its caller's thread, since thread pools fight the workers for cores."""
     # The runtime starts its uploader as it is imported, so nothing else may import it first.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -26,6 +39,8 @@ def open_session(path: Path, *, fold_constants: bool = True) -> "InferenceSessio
     options.enable_mem_pattern = False
     options.log_severity_level = ERRORS_ONLY
     skipped = [] if fold_constants else ["ConstantFolding"]
-    return onnxruntime.InferenceSession(
-        str(path), options, ["CPUExecutionProvider"], disabled_optimizers=skipped
+    return Session(
+        onnxruntime.InferenceSession(
+            str(path), options, ["CPUExecutionProvider"], disabled_optimizers=skipped
+        )
     )

@@ -11,6 +11,7 @@ from ._protocol import Call, path_segment
 from .options import Kind, Metadata, NewMemory, State, StatusFilter, Time
 from .results import (
     BatchResult,
+    CompactionStatus,
     CompactResult,
     Erased,
     History,
@@ -147,6 +148,32 @@ class FactCalls(Calls):
             max_questions_per_call=max_questions_per_call,
         )
         return Call("POST", "/compact", into(CompactResult), body=body, repeatable=False)
+
+    @single
+    def start_compaction(
+        self,
+        state: State | None = None,
+        *,
+        user_id: str | None = None,
+        scope: str | None = None,
+        speaker: str | None = None,
+        dry_run: bool = False,
+        max_questions_per_call: int | None = None,
+    ) -> Call[CompactionStatus]:
+        """`compact` in the background, for a store of any size. Follow it with `get_compaction`."""
+        body = self._for_user(
+            user_id,
+            state=state,
+            scope=scope,
+            speaker=speaker,
+            dry_run=dry_run,
+            max_questions_per_call=max_questions_per_call,
+        )
+        return Call("POST", "/compactions", into(CompactionStatus), body=body, repeatable=False)
+
+    @single
+    def get_compaction(self, compaction_id: str) -> Call[CompactionStatus]:
+        return Call("GET", f"/compactions/{path_segment(compaction_id)}", into(CompactionStatus))
 
     def _list(
         self,

@@ -125,6 +125,21 @@ class CompactResult:
 
 
 @dataclass(slots=True)
+class CompactionStatus:
+    """`state` is "running", "done" or "failed". `evicted` and `flagged` are ids, given once it is done."""
+
+    id: str
+    user_id: str
+    state: str
+    done: int
+    total: int
+    is_applied: bool
+    evicted: list[str]
+    flagged: list[str]
+    error: str | None
+
+
+@dataclass(slots=True)
 class History:
     items: list[Memory]
     truncated: bool

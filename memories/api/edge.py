@@ -1,6 +1,7 @@
 """What every endpoint shares: the key, JSON in and out, and the shape of an error."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -18,15 +19,20 @@ from ninja.parser import Parser
 from ninja.responses import codes_4xx
 from ninja.security import HttpBearer
 
-from memories import errors, limits
+from memories import cores, errors, limits
+from memories.json_size import check_value_count
 from memories.services.base.access import Access
 from memories.services.base.inputs import describe
 from memories.services.base.keys import authenticate
+from memories.services.base.waiting import release_connection
 from memories.services.store.snapshot import to_json
 
 logger = logging.getLogger(__name__)
 
 Refuse = Callable[[errors.JevMemoryError], HttpResponse]
+
+# In the WSGI environment, from a server that can tell: a function that is true once the caller has left.
+HAS_HUNG_UP = "jevmemory.has_hung_up"
 
 
 class Request(HttpRequest):
@@ -51,6 +57,7 @@ class KeyAuth(HttpBearer):
 
 class BodyParser(Parser):
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        check_value_count(request.body)
         return orjson.loads(request.body)
 
 
@@ -91,7 +98,8 @@ def as_endpoint(
     @non_atomic_requests
     @wraps(view)
     def endpoint(request: HttpRequest, **path: Any) -> HttpResponse:
-        response = view(request, **path)
+        with cores.doing(_work_of(request)):
+            response = view(request, **path)
         if response.status_code != errors.MethodNotAllowed.status:
             return response
         refusal = refuse(errors.MethodNotAllowed(f"This endpoint takes {response['Allow']}."))
@@ -99,6 +107,16 @@ def as_endpoint(
         return refusal
 
     return endpoint
+
+
+def _work_of(request: Any) -> cores.Work:
+    work = cores.Work(lambda: request.auth.space.pk, is_request=True, before_waiting=release_connection)
+    # Forgetting is finished whatever it takes.
+    if request.method != "DELETE":
+        work.is_abandoned = request.META.get(HAS_HUNG_UP, work.is_abandoned)
+        # An import has limits of its own, and stores as it goes.
+        work.most_runs = math.inf if request.resolver_match.url_name == "import_file" else limits.MODEL_RUNS
+    return work
 
 
 def answer_errors(api: NinjaAPI, refuse: Refuse = error_reply) -> None:
@@ -117,6 +135,8 @@ def _named(error: Any) -> errors.JevMemoryError:
             # A place starts with where it was sent and, for a body, the name of the view's argument.
             faults = ({**f, "loc": f["loc"][2 if f["loc"][0] == "body" else 1 :]} for f in error.errors)
             return errors.InvalidInput(describe(faults))
+        case HttpError(__cause__=errors.JevMemoryError() as refusal):
+            return refusal
         case HttpError():
             cause = getattr(error.__cause__, "msg", error.message)
             return errors.InvalidInput(f"The body is not valid JSON in UTF-8: {cause}.")

@@ -1,4 +1,5 @@
 from typing import Annotated
+from uuid import UUID
 
 from django.http import HttpResponse
 from ninja import Query, Router
@@ -6,7 +7,9 @@ from pydantic import Field
 
 from memories import limits
 from memories.api.edge import Request, query_of, replies, reply
+from memories.errors import LimitExceeded
 from memories.services.base.inputs import Candidate, CompactRequest, Input, ListRequest, SelectRequest
+from memories.services.curation.compactions import CompactionStatus, compaction_status, start_compaction
 from memories.services.gates import evict
 from memories.services.gates.evict import Compaction
 from memories.services.gates.retrieve import Selection, select_for
@@ -50,4 +53,22 @@ def remember_batch(request: Request, body: Batch) -> HttpResponse:
 def compact(request: Request, body: CompactRequest = CompactRequest()) -> HttpResponse:  # noqa: B008
     """The evict gate: evict stale facts and flag doubtful ones."""
     Input.parse(**query_of(request))  # so that `?dry_run=true` cannot start a real run
+    if len(evict.uncompared(request.auth, body.user_id)) > limits.COMPACTED_AT_ONCE:
+        raise LimitExceeded(
+            f"More than {limits.COMPACTED_AT_ONCE:,} facts have yet to be compared. "
+            "Compact them in the background, with POST /compactions."
+        )
     return reply(evict.compact(request.auth, **dict(body)))
+
+
+@router.post("/compactions", response=replies(CompactionStatus, 202))
+def compact_in_background(request: Request, body: CompactRequest = CompactRequest()) -> HttpResponse:  # noqa: B008
+    """The evict gate in the background, for a store of any size. It outlives a restart."""
+    Input.parse(**query_of(request))
+    return reply(start_compaction(request.auth, body), 202)
+
+
+@router.get("/compactions/{id}", response=replies(CompactionStatus))
+def get_compaction(request: Request, id: UUID) -> HttpResponse:
+    """Its progress and, once its `state` is `done`, the ids of what it evicted and flagged."""
+    return reply(compaction_status(request.auth, id))

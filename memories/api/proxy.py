@@ -11,6 +11,7 @@ from ninja import NinjaAPI
 from memories.api.edge import KeyAuth, Request, answer_errors, as_endpoint, error_reply
 from memories.api.events import EVENT, EVENTS, error_event, event_stream
 from memories.errors import JevMemoryError, NotFound
+from memories.json_size import check_value_count
 from memories.services.conversations.proxy import ProxiedChat, Relayed, list_models
 from memories.services.conversations.proxy.request import Options
 
@@ -58,6 +59,7 @@ FAILURE = {"default": {"description": "Our error, or the chat model's as it came
 )
 def chat_completions(request: Request) -> HttpResponseBase:
     """Send the chat on with what is remembered of its user, and record the turn."""
+    check_value_count(request.body)
     chat = ProxiedChat(request.auth, request.body, request.headers)
     chat.send()
     response = event_stream(Relay(chat), chat.headers) if chat.is_stream else _as_it_came(chat.whole())

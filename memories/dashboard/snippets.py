@@ -7,6 +7,7 @@ import orjson
 from django.http import HttpRequest
 from django.urls import reverse
 
+from memories.json_size import check_value_count
 from memories.judges.base import State
 
 FIRST_FACT = {"user_id": "ada", "text": "I am allergic to peanuts."}
@@ -30,6 +31,7 @@ def typed(text: str) -> str:
 
 def state_from(text: str) -> State:
     """A JSON object or array counts as one, such as chat messages. Anything else is plain text."""
+    check_value_count(text.encode(errors="replace"))
     try:
         value = orjson.loads(text)
     except orjson.JSONDecodeError:

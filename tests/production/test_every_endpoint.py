@@ -24,6 +24,7 @@ CALLS = {
     "GET /metrics": ({}, False),
     "GET /profile": ({"params": ILSE}, False),
     "GET /export": ({}, False),
+    "GET /compactions/{id}": ({}, False),
     "GET /imports/{id}": ({}, False),
     "GET /memories": ({"params": ILSE}, False),
     "GET /memories/{id}": ({}, False),
@@ -44,6 +45,7 @@ CALLS = {
     "POST /memories/batch": ({"json": {"items": [FACT]}}, True),
     "POST /imports/{id}/undo": ({}, True),
     "POST /import": ({"params": {"force": True, **ILSE}, "content": '{"text": "Keeps hens"}'}, True),
+    "POST /compactions": ({"json": ILSE}, True),
     "POST /compact": ({"json": ILSE}, True),
     "PATCH /memories/{id}": ({"json": {"pinned": False}}, True),
     "POST /memories/{id}/replace": ({"json": {"text": "Plays the oboe"}}, True),
@@ -73,6 +75,7 @@ def call_all(agent, jev, llm):
     eventually(lambda: ok(agent.get(f"/imports/{started['id']}"))["state"] == "done")
     fact = agent.store(f"Plays the {PRIVATE}", key="instrument", pin=True)
     ids = {"memories": fact["id"], "conversations": "chat", "imports": started["id"]}
+    ids["compactions"] = ok(agent.post("/compactions", dry_run=True, **ILSE))["id"]
 
     def call(caller, endpoint):
         method, path = endpoint.split()
@@ -108,6 +111,7 @@ def test_a_stranger_sees_nothing_and_changes_nothing(agent, new_agent, call_all,
     assert {replies[name].status_code for name in CALLS if "memories/{id}" in name or "imports" in name} == {
         404
     }
+    assert replies["GET /compactions/{id}"].status_code == 404
     assert ok(replies["GET /stats"]) == ok(new_agent("empty").get("/stats"))
     assert "ilse" not in replies["GET /users"].text
     assert everything(agent) == before

@@ -87,6 +87,14 @@ def as_json(**body):
     return lambda: json.dumps(body)
 
 
+def many(item, count, within):
+    return lambda: within % b",".join([item] * count)
+
+
+def unknown(count):
+    return {f"field{number}": 0 for number in range(count)}
+
+
 def chunked(megabytes):
     return lambda: chain(repeat(b" " * MB, megabytes), [b" "])
 
@@ -106,7 +114,7 @@ OVER_A_LIMIT = {
     "fact": ("/memories", as_json(**FACT | {"text": "x" * 15 * MB}), "8000"),
     "metadata": ("/memories", as_json(**FACT, metadata={"a": "x" * 15 * MB}), "16 KB"),
     "depth": ("/select", lambda: f'{{"user_id": "ilse", "state": {nested(33)}}}', "32 deep"),
-    "great depth": ("/select", lambda: f'{{"user_id": "ilse", "state": {nested(7 * MB)}}}', "dep"),
+    "great depth": ("/select", lambda: f'{{"user_id": "ilse", "state": {nested(400_000)}}}', "dep"),
     "state": ("/select", as_json(user_id="ilse", state="x" * 15 * MB), "1,024 KB"),
     "message": (
         "/conversations/chat/messages",
@@ -114,6 +122,23 @@ OVER_A_LIMIT = {
         "1,024 KB",
     ),
     "batch": ("/memories/batch", as_json(items=[FACT] * 100_000), "1000"),
+    "values": ("/select", many(b"{}", 5_000_000, b'{"state": [%b]}'), "500,000"),
+    "unknown fields": ("/select", lambda: json.dumps(unknown(400_000)), "64 fields"),
+    "unknown fields in each item": ("/memories/batch", as_json(items=[unknown(64)] * 1_000), "unknown"),
+    "faulty tags in each item": ("/memories/batch", as_json(items=[{"tags": [1] * 64}] * 1_000), "tags"),
+    "faulty parts": (
+        "/conversations/chat/context",
+        many(b"1", limits.JSON_VALUES - 10, b'{"input": [%b]}'),
+        "input",
+    ),
+    # The costliest JSON that is parsed at all: every value is an object with one field.
+    "nested objects": (
+        "/select",
+        many(
+            b'{"a":' * 24 + b"1" + b"}" * 24, limits.JSON_VALUES // 25 - 1, b'{"state": [%b]}'.ljust(12 * MB)
+        ),
+        "1,024 KB",
+    ),
     "chunked request": ("/memories", chunked(16), "16 MB"),
     "packed import": ("/import?user_id=ilse", lambda: gzip.compress(b" " * MB) * 2_000, "200 MB"),
 }
@@ -127,6 +152,51 @@ def test_input_past_a_limit_is_refused_by_name(agent, capped, limit):
 
     assert response.status_code in (413, 422)
     assert named in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "named"),
+    [
+        ("/v1/chat/completions", many(b"{}", 5_000_000, b'{"messages": [%b]}'), "500,000"),
+        ("/mem0/v3/memories/add/", many(b"{}", 5_000_000, b'{"messages": [%b]}'), "500,000"),
+        ("/mem0/v3/memories/search/", lambda: json.dumps(unknown(400_000)), "64 fields"),
+        (
+            "/mem0/memories",
+            many(b"1", limits.JSON_VALUES - 10, b'{"messages": [{"content": [%b]}]}'),
+            "content",
+        ),
+    ],
+)
+def test_the_other_doors_refuse_too(server, agent, capped, path, body, named):
+    response = agent.http.post(server.url + path, content=body())
+
+    assert response.status_code in (400, 413) and named in response.text
+
+
+def test_input_at_each_limit_is_served(agent, capped):
+    fact = {"text": ("Keeps bees. " * 700)[: limits.FACT_CHARACTERS], "metadata": {"a": "x" * 16_000}}
+    fact |= {"tags": [f"tag {number}" for number in range(limits.TAGS)], "lead_in": "Hobbies? " * 200}
+    prose = "a, " * (limits.STATE_BYTES // 3)
+    values = [{}] * (limits.STATE_BYTES // 5)
+
+    assert agent.remember(**fact, user_id="edge", force=True)["stored"]
+    for state in (prose, values):
+        ok(agent.post("/select", user_id="edge", state=state))
+    message = {"role": "tool", "content": prose}
+    ok(agent.post("/conversations/chat/messages", user_id="edge", messages=[message] * 2))
+    ok(agent.post("/erase", user_id="edge"))
+
+
+def test_work_stops_when_its_caller_hangs_up(server, agent):
+    items = [{"user_id": "gone", "text": f"I keep {number} hives of bees."} for number in range(1_000)]
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        headers = {"Authorization": f"Bearer {agent.key}", "X-Request-ID": "hung-up"}
+        connection.request("POST", "/api/v1/memories/batch", json.dumps({"items": items}), headers)
+        agent.store("Keeps hens", user_id="stayed")
+
+    logged = eventually(lambda: re.search(r".*hung-up.*\n", server.log))
+    assert json.loads(logged[0])["status"] == 499
+    assert agent.texts(user_id="gone", status="all") == []
 
 
 @pytest.mark.parametrize(("path", "named"), [("/memories", "16 MB"), ("/import?user_id=ilse", "200 MB")])

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import connection
 from granian import Granian
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes, Interfaces, PyRuntimes
 from granian.log import LogLevels
 
 from memories.conf import config
@@ -52,7 +52,8 @@ class Command(base.Command):
         Granian(
             "jevmemory_site.serving:start_worker",
             factory=True,
-            interface=Interfaces.WSGI,
+            interface=Interfaces.RSGI,
+            py_runtime=PyRuntimes.threading,
             address=address,
             port=port,
             workers=workers,

@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 import orjson
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from memories import limits
 from memories.errors import InvalidInput
@@ -114,6 +122,14 @@ def describe(faults: Iterable[Mapping[str, Any]]) -> str:
 class Input(BaseModel):
     # An unknown field is refused, so that a misspelt `user_id` cannot misfile a fact.
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: Any) -> Any:
+        """Each unknown field would get an error of its own, a hundred times its size."""
+        if isinstance(given, dict) and len(given) > limits.FIELDS:
+            raise ValueError(f"must have at most {limits.FIELDS} fields")
+        return given
 
     @classmethod
     def parse(cls, /, **fields: Any) -> Self:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import uuid4
@@ -11,8 +12,10 @@ from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from memories import cores
 from memories.errors import JevMemoryError, Unavailable
 from memories.models import Job, Owner, Space
+from memories.services.base.waiting import release_connection
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +25,8 @@ State = Job.State
 CLAIM = timedelta(seconds=20)
 MOST_ATTEMPTS = 5
 RETRY_AFTER = timedelta(seconds=5)
+# A handler that has saved its place returns this, and is called again after the jobs that are waiting.
+UNFINISHED = object()
 
 # A row holds the name, so a handler may move without a migration. A released name never changes.
 HANDLERS = {
@@ -83,7 +88,11 @@ def claim() -> Job | None:
     # Jobs that wait behind a failing one must not fill the list.
     is_behind = Exists(Job.objects.filter(key=OuterRef("key"), state=State.RUNNING))
     ready = due.exclude(is_behind, state=State.QUEUED).order_by("due_at")
-    for pk, attempts in ready.values_list("pk", "attempts")[:10]:
+    # One space's backlog must not keep every runner from the other spaces.
+    busy = Job.objects.filter(state=State.RUNNING, due_at__gt=now, space__isnull=False).values("space")
+    oldest = list(ready.values_list("pk", "attempts")[:10])
+    others = list(ready.exclude(space__in=busy).values_list("pk", "attempts")[:10]) if oldest[1:] else []
+    for pk, attempts in (*others, *oldest):
         try:
             with transaction.atomic():
                 unclaimed = due.filter(pk=pk, attempts=attempts)
@@ -100,13 +109,19 @@ def renew_claims(running: list[Job]) -> None:
     )
 
 
+def in_background(space_id: int | None) -> AbstractContextManager[None]:
+    """Model runs in this block take turns with other spaces' and give way to quick requests."""
+    return cores.doing(cores.Work(lambda: space_id, before_waiting=release_connection))
+
+
 def run(job: Job) -> None:
     row = Job.objects.filter(pk=job.pk, attempts=job.attempts)
     if job.attempts > MOST_ATTEMPTS:
         row.update(state=State.FAILED, payload={}, error=job.error or "Its worker stopped every time.")
         return
     try:
-        result = import_string(HANDLERS.get(job.handler, job.handler))(job)
+        with in_background(job.space_id):
+            result = import_string(HANDLERS.get(job.handler, job.handler))(job)
     except Unavailable as error:
         # The job stays claimed, and is taken again when the claim lapses.
         row.update(due_at=timezone.now() + RETRY_AFTER * 2 ** (job.attempts - 1), error=str(error))
@@ -118,5 +133,7 @@ def run(job: Job) -> None:
     else:
         if result is None:
             row.delete()
+        elif result is UNFINISHED:
+            row.update(state=State.QUEUED, due_at=timezone.now(), attempts=0, error="")
         else:
             row.update(state=State.DONE, payload={}, result=result, error="")

@@ -62,10 +62,12 @@ def _says_something(content: Any) -> Any:
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 COUNTS = ("tokens", "masked")
 INSTRUCTING_ROLES = ("system", "developer")
-Body = Annotated[str | list[dict[str, Any]], bounded_json(limits.MESSAGE_WITH_FILES_BYTES)]
+# Otherwise each of half a million faulty items would get an error of its own.
+Objects = Annotated[list[dict[str, Any]], Field(fail_fast=True)]
+Body = Annotated[str | Objects, bounded_json(limits.MESSAGE_WITH_FILES_BYTES)]
 Content = Annotated[Body, AfterValidator(_within_the_text_limit)]
 Extras = Annotated[dict[str, Any], bounded_json(limits.MESSAGE_WITH_FILES_BYTES)]
-ToolCalls = Annotated[list[dict[str, Any]], bounded_json(limits.MESSAGE_BYTES)]
+ToolCalls = Annotated[Objects, bounded_json(limits.MESSAGE_BYTES)]
 ConversationId = Annotated[Name, AfterValidator(_fits_an_address)]
 
 

@@ -1,4 +1,4 @@
-"""Compaction with a person in the loop: a dry run, and then applying the part of it that they tick."""
+"""Compaction as jobs: a dry run, and then applying all of it, or the part that a person ticks."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from memories.errors import Conflict, NotFound
-from memories.judges.base import State
+from memories.judges.base import State, Usage
 from memories.models import Job
 from memories.models.activity import CompactionRun, Tally
 from memories.screening import mask_secrets
@@ -19,6 +19,7 @@ from memories.services.base.access import Access
 from memories.services.base.inputs import CompactRequest
 from memories.services.base.stopwatch import Stopwatch
 from memories.services.base.telemetry import traces
+from memories.services.conversations.inputs import storable
 from memories.services.curation import plans
 from memories.services.curation.activity import describe
 from memories.services.curation.choice import counted
@@ -31,6 +32,10 @@ from memories.services.store.journal import recorded
 Stage = CompactionRun.Stage
 MOST_FACTS_IN_REQUEST = 40
 MOST_SHOWN = 100
+FACTS_PER_STEP = 200
+# Then the job saves its place and lets others have a turn.
+SURVEY_MS = 10_000
+OPTIONS = ("scope", "speaker", "max_questions_per_call")
 
 
 def find_run(access: Access, run_id: UUID) -> CompactionRun:
@@ -43,13 +48,19 @@ def find_run(access: Access, run_id: UUID) -> CompactionRun:
 
 
 def start(access: Access, user_id: str | None, state: State | None) -> CompactionRun:
-    request = CompactRequest.parse(user_id=user_id, state=state)
+    return begin(access, CompactRequest.parse(user_id=user_id, state=state, dry_run=True))
+
+
+def begin(access: Access, request: CompactRequest) -> CompactionRun:
     owner = access.find_owner(access.writer(request.user_id))
     if owner is None:
         raise NotFound("This user has no facts to compact.")
+    payload = request.model_dump(include=set(OPTIONS), exclude_none=True)
+    if request.state:
+        payload["state"] = storable(mask_secrets(request.state)[0])
     with transaction.atomic():
         run = CompactionRun.objects.create(space=access.space, owner=owner, actor=access.actor)
-        _enqueue(run, survey_run, **({"state": mask_secrets(request.state)[0]} if state else {}))
+        _enqueue(run, survey_run, applies=not request.dry_run, **payload)
     return run
 
 
@@ -87,16 +98,39 @@ def _advance(run_id: UUID, stage: Stage, next_stage: Stage, **fields: Any) -> bo
     return bool(CompactionRun.objects.filter(pk=run_id, stage=stage).update(stage=next_stage, **fields))
 
 
-def survey_run(job: Job) -> None:
+def survey_run(job: Job) -> object:
     run = CompactionRun.objects.get(pk=job.payload["run_id"])
+    if run.stage != Stage.SURVEYING:
+        return None
     access, user_id, stopwatch = Access(run.space, run.actor), run.owner.user_id, Stopwatch()
-    request = CompactRequest(user_id=user_id, state=job.payload.get("state"))
-    plan, usage = evict.survey(access, request, partial(jobs.report, job))
-    traces.count(access, user_id, Tally.Gate.EVICT, usage, stopwatch.ms())
+    request = CompactRequest(user_id=user_id, **{name: job.payload.get(name) for name in ("state", *OPTIONS)})
+    compared, usage = evict.Compared.model_validate_json(run.plan or "{}"), Usage()
+    total = run.owner.memories.active().filter(pinned=False).count()
+
+    def report() -> None:
+        jobs.report(job, max(0, total - len(evict.uncompared(access, user_id, compared))), total)
+
+    report()
+    while (spent := evict.take_step(access, request, compared, FACTS_PER_STEP)) is not None:
+        usage += spent
+        report()
+        if stopwatch.ms() > SURVEY_MS:
+            _advance(run.pk, Stage.SURVEYING, Stage.SURVEYING, plan=compared.model_dump_json())
+            traces.count(access, user_id, Tally.Gate.EVICT, usage, stopwatch.ms())
+            return jobs.UNFINISHED
+    plan, spent = evict.survey(access, request, after=compared)
+    traces.count(access, user_id, Tally.Gate.EVICT, usage + spent, stopwatch.ms())
     proposals = plans.rehearse(access, user_id, plan)
     is_braked = any(p.action == "flag" and p.score >= run.space.evict_threshold for p in proposals)
     found = {"plan": plan.model_dump_json(), "judged": len(plan.scores), "is_braked": is_braked}
-    _advance(run.pk, Stage.SURVEYING, Stage.PROPOSED, **found, **_summary(proposals))
+    stage = Stage.APPLYING if job.payload.get("applies") else Stage.PROPOSED
+    with transaction.atomic():
+        if (
+            _advance(run.pk, Stage.SURVEYING, stage, **found, **_summary(proposals))
+            and stage == Stage.APPLYING
+        ):
+            _enqueue(run, apply_run, spared=[])
+    return None
 
 
 def apply_run(job: Job) -> None:
@@ -107,6 +141,7 @@ def apply_run(job: Job) -> None:
     access = recorded(Access(run.space, run.actor), "Applied a compaction.", activity_id=run.pk)
     listed = {(proposal.memory_id, proposal.action) for proposal in map(Proposal._make, run.proposals)}
     upheld = set(job.payload.get("upheld", ()))
+    evict.save_scores(Access(run.space, run.actor), user_id, plan)
     with changing(access, [user_id]) as change:
         # The store has moved on since the dry run, and what it did not list must not happen.
         rehearsed = plans.rehearse(access, user_id, plan, may_evict=may_evict)

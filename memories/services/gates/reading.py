@@ -18,6 +18,7 @@ from memories.search.state import ASSISTANT, USER, Turn, split_sentences, spoken
 LEAST_DURABLE_NEWS = 0.2
 STATEMENTS_OF_A_TEXT = 24
 TURNS_OF_A_STATE = 24
+STATEMENTS_OF_A_STATE = 64
 
 KINDS = {
     Sort.FACT: Kind.FACT,
@@ -98,12 +99,13 @@ def turns_before(text: str, state: State | None) -> list[Turn]:
 def statements_in(state: State) -> list[str]:
     """The user's own claims in a state's last turns, oldest first. Nobody else's words outdate a fact."""
     spoken = list(islice(spoken_turns(state), TURNS_OF_A_STATE))[::-1]
-    return [
+    newest_first = (
         statement
-        for at, turn in enumerate(spoken)
-        if turn.role == USER
-        for statement in understand(turn.text, before=spoken[:at]).statements
-    ]
+        for at in reversed(range(len(spoken)))
+        if spoken[at].role == USER
+        for statement in reversed(understand(spoken[at].text, before=spoken[:at]).statements)
+    )
+    return list(islice(newest_first, STATEMENTS_OF_A_STATE))[::-1]
 
 
 def _statements(text: str, lead_in: str | None, reading: Reading) -> list[str]:

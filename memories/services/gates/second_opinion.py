@@ -12,6 +12,9 @@ from memories.services.gates.evict import apply_plan, survey
 from memories.services.store.change import changing
 from memories.services.store.journal import recorded
 
+# Few, so that the jobs of other spaces get their turn.
+FACTS_PER_JOB = 200
+
 
 def ask_second_opinion(access: Access, memories: list[Memory]) -> None:
     """What comes of it is part of the access's activity, if it has one, and so is undone with that."""
@@ -20,7 +23,7 @@ def ask_second_opinion(access: Access, memories: list[Memory]) -> None:
     for memory in memories:
         by_owner[memory.owner].append(str(memory.id))
     for owner, ids in by_owner.items():
-        for chunk in in_chunks(ids):
+        for chunk in in_chunks(ids, FACTS_PER_JOB):
             jobs.enqueue(give_second_opinion, owner=owner, memory_ids=list(chunk), **activity)
 
 

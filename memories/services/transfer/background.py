@@ -20,7 +20,7 @@ from memories.formats.document import Document
 from memories.models import Job
 from memories.models.fields import digest
 from memories.services.base.access import Access
-from memories.services.base.jobs import CLAIM, name_of, renew_claims
+from memories.services.base.jobs import CLAIM, in_background, name_of, renew_claims
 from memories.services.transfer.importing import run_import
 from memories.services.transfer.report import ImportReport
 from memories.services.transfer.run import ImportOptions, Run
@@ -113,7 +113,8 @@ def _work(run: Run, job: Job) -> None:
     has_ended = threading.Event()
     try:
         threading.Thread(target=_keep_claim, args=[job, has_ended], daemon=True).start()
-        report = run_import(run, progress)
+        with in_background(job.space_id):
+            report = run_import(run, progress)
         update(state=Job.State.DONE, done=job.total, result=REPORT.dump_python(report, mode="json"), error="")
     except JevMemoryError as error:
         update(state=Job.State.FAILED, error=STOPPED if _is_exiting() else str(error))

@@ -12,6 +12,7 @@ from memories.errors import JevMemoryError
 from memories.models.conversations import Message
 from memories.search import content_text
 from memories.services.base.access import Access
+from memories.services.base.jobs import in_background
 from memories.services.conversations.history.appending import PendingMessages
 from memories.services.conversations.history.capture import latest_spoken
 from memories.services.conversations.inputs import Details, NewMessage
@@ -42,11 +43,11 @@ class Recording:
 
     def begin(self) -> None:
         """Start on the slow part, which stores nothing."""
-        self._prepared = _submit(self._prepare)
+        self._prepared = _submit(self._access, self._prepare)
 
     def finish(self, answer: dict[str, Any] | None) -> "Future[bool | None]":
         """The result is true once the turn is stored."""
-        return _submit(self._store, answer)
+        return _submit(self._access, self._store, answer)
 
     def _prepare(self) -> PendingMessages:
         request = self._request
@@ -84,19 +85,20 @@ class Recording:
         return message | {"id": f"{self._request.turn_id}-{self._request.name_for(step, marks)}"}
 
 
-def _submit(task: Any, *arguments: Any) -> Future[Any]:
+def _submit(access: Access, task: Any, *arguments: Any) -> Future[Any]:
     """The result is None if the task fails, or if too many are waiting."""
     if _backlog.acquire(blocking=False):
-        return _threads.submit(_attempt, task, *arguments)
+        return _threads.submit(_attempt, access, task, *arguments)
     logger.error("A proxied turn was not recorded: too many are waiting.")
     refused: Future[Any] = Future()
     refused.set_result(None)
     return refused
 
 
-def _attempt(task: Any, *arguments: Any) -> Any:
+def _attempt(access: Access, task: Any, *arguments: Any) -> Any:
     try:
-        return task(*arguments)
+        with in_background(access.space.pk):
+            return task(*arguments)
     except JevMemoryError as error:
         logger.error("A proxied turn was not recorded: %s", error)
     except Exception:

@@ -35,19 +35,22 @@ class Questions:
         self._owner, self._judged, self._among = owner, judged, among
         self._statements: dict[str, list[str]] = {}
 
-    def about_facts(self, stamp: str) -> tuple[set[str], list[Question]]:
-        """The facts not yet compared under `stamp`, and each of them against its neighbours."""
+    def unchecked(self, stamp: str) -> set[str]:
+        """The facts not yet compared under `stamp`."""
         rows = Memory.objects.active().filter(owner=self._owner).exclude(compacted_by=stamp)
-        if self._among is not None:
-            rows = rows.filter(id__in=self._among)
-        unchecked, questions = set(), []
-        for id_, version, data in rows.values_list("id", "features__version", "features__data").iterator():
-            if (indexed := self._judged.get(str(id_))) is not None:
-                unchecked.add(indexed.fact.id)
-                questions += self._with_neighbours(
-                    indexed, current_features(indexed.fact.full_text, version, data)
-                )
-        return unchecked, questions
+        parts = [rows] if self._among is None else [rows.filter(id__in=c) for c in in_chunks(self._among)]
+        return {str(id_) for part in parts for id_ in part.values_list("id", flat=True)} & self._judged.keys()
+
+    def about_facts(self, ids: Collection[str]) -> list[Question]:
+        """Each of these facts against its neighbours."""
+        questions: list[Question] = []
+        for chunk in in_chunks(sorted(ids)):
+            rows = Memory.objects.filter(id__in=chunk).order_by("position")
+            for id_, version, data in rows.values_list("id", "features__version", "features__data"):
+                indexed = self._judged[str(id_)]
+                features = current_features(indexed.fact.full_text, version, data)
+                questions += self._with_neighbours(indexed, features)
+        return questions
 
     def open_doubts(self) -> list[Question]:
         doubts = Review.objects.open().filter(

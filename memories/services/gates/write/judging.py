@@ -10,6 +10,7 @@ from typing import NamedTuple
 import orjson
 from django.utils import timezone
 
+from memories.cores import in_this_work
 from memories.judges.base import Assessment, Pair, Usage
 from memories.models import Space
 from memories.models.identity import Group
@@ -105,7 +106,7 @@ def _ask_all(rounds: list[Round]) -> list[Assessment]:
         return [*map(_ask, rounds)]
     release_connection()
     with ThreadPoolExecutor(STATES_AT_ONCE) as pool:
-        return list(pool.map(_ask, rounds))
+        return list(pool.map(in_this_work(_ask), rounds))
 
 
 def _ask(asked: Round) -> Assessment:

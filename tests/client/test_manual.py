@@ -9,7 +9,7 @@ from agents.testing import ScriptedModel, assistant_message
 
 from tests.support.needs import require
 
-from .manual import examples
+from .manual import blocks, examples
 
 VERCEL = Path(__file__).with_name("vercel")
 
@@ -26,6 +26,17 @@ def test_a_python_example_runs(example, ilse, monkeypatch, capsys):
     exec(example, {"__name__": "__main__"})
     assert capsys.readouterr().out.strip()
     assert list(ilse.list())
+
+
+def test_the_tutorial_prints_what_it_says(ilse, capsys):
+    program = {}
+    for language, text in blocks("tutorial.md"):
+        if language == "python":
+            exec(text, program)
+        elif language == "text":
+            assert capsys.readouterr().out == text
+    assert not capsys.readouterr().out
+    assert not list(ilse.list(status="all"))
 
 
 def test_the_vercel_example_recalls_in_one_turn_what_it_learnt_in_another(ilse, tmp_path):

@@ -1,4 +1,4 @@
-"""The chat proxy's door: OpenAI's addresses, with our keys."""
+"""The chat proxy's endpoints: OpenAI's addresses, with our keys."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -121,7 +121,7 @@ class Passage(models.Model):
 
 
 class PassageRemoval(models.Model):
-    """Tells every worker's index when it last has to look for passages that are gone."""
+    """The revision at which a user last lost a passage. Only an index older than that looks for losses."""
 
     owner = models.OneToOneField(Owner, models.CASCADE, primary_key=True, related_name="+")
     revision = models.BigIntegerField()
@@ -135,7 +135,7 @@ class Capture(models.Model):
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="captures", db_index=False)
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="captures")
-    # Places in the message's text. Null on a link that was made before they were recorded.
+    # Offsets in the message's text. They are null in rows from a release that did not record them.
     start = models.PositiveIntegerField(null=True)
     end = models.PositiveIntegerField(null=True)
 

@@ -33,7 +33,7 @@ def _without_nul(text: str) -> str:
 
 
 def _iso_8601(value: Any) -> datetime:
-    """Pydantic would read "20301231", or any number, as seconds since 1970."""
+    """Parse a time strictly. Pydantic would read "20301231", or any number, as seconds since 1970."""
     try:
         return value if isinstance(value, datetime) else datetime.fromisoformat(value.upper())
     except (AttributeError, ValueError):
@@ -50,7 +50,7 @@ _OPERATORS = frozenset("eq ne gt gte lt lte in nin contains icontains exists and
 
 
 def _without_operators(wanted: dict[str, Any]) -> dict[str, Any]:
-    """Other stores' filters would be compared as plain values here, and silently match nothing."""
+    """Refuse filters such as {"gte": 1}, which would be compared as plain values and match nothing."""
     inner = [name for value in wanted.values() if isinstance(value, dict) for name in value]
     outer = [name for name, value in wanted.items() if isinstance(value, list | dict)]
     if any(name.removeprefix("$").lower() in _OPERATORS for name in (*inner, *outer)):

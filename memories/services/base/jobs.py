@@ -44,7 +44,7 @@ HANDLERS = {
 
 
 def name_of(handler: Handler) -> str:
-    """A handler from outside this app has no name, and goes by its dotted path."""
+    """The name that a job's row stores. A host project's handler goes by its dotted path."""
     path = f"{handler.__module__}.{handler.__name__}"
     names = {listed: name for name, listed in HANDLERS.items()}
     if path.startswith("memories.") and path not in names:
@@ -85,7 +85,7 @@ def claim() -> Job | None:
     """Take a job that is due, or one whose worker died."""
     now = timezone.now()
     due = Job.objects.filter(state__in=[State.QUEUED, State.RUNNING], due_at__lte=now)
-    # Jobs that wait behind a failing one must not fill the list.
+    # A job cannot start while another with its key runs, and many such jobs would crowd out the rest.
     is_behind = Exists(Job.objects.filter(key=OuterRef("key"), state=State.RUNNING))
     ready = due.exclude(is_behind, state=State.QUEUED).order_by("due_at")
     # One space's backlog must not keep every runner from the other spaces.

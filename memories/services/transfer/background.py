@@ -45,7 +45,7 @@ class ImportStatus:
 
 
 def give_up(job: Job) -> None:
-    """A worker gets here only if the claim lapsed, and so the process has died."""
+    """Fail an import whose process died. A worker runs this only once that process's claim has lapsed."""
     raise Conflict(STOPPED)
 
 
@@ -134,7 +134,7 @@ def _is_exiting() -> bool:
 
 
 def _keep_claim(job: Job, has_ended: threading.Event) -> None:
-    """One batch may take longer than a claim lasts."""
+    """Renew the job's claim until the import ends, since one batch may outlast a claim."""
     while not has_ended.wait(CLAIM.total_seconds() / 4):
         with suppress(DatabaseError):
             renew_claims([job])

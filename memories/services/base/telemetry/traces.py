@@ -121,7 +121,7 @@ flush = _buffer.flush
 
 @transaction.atomic
 def _save(events: list[tuple[Call, Selected | None, Trace | None]]) -> None:
-    """Holds the users' locks, so a forgetting comes wholly before this or wholly after it."""
+    """Write under the users' locks, so that a forgetting comes wholly before this or wholly after it."""
     read = [owner for _, selected, _ in events if selected for owner in selected.owners]
     involved = Owner.objects.filter(
         space__in={call.space_id for call, _, _ in events},
@@ -213,7 +213,7 @@ def purge(owners: Iterable[Owner], *, before: datetime | None = None) -> None:
 
 
 def purge_in_steps(owner: Owner) -> None:
-    """Ahead of `purge`, so that it has little left to do under the user's lock."""
+    """Delete most of a user's traces beforehand, so that `purge` is quick under the user's lock."""
     for chunk in in_chunks(owner.traces.values_list("pk", flat=True)):
         Trace.objects.filter(pk__in=chunk).delete()
 

@@ -21,7 +21,7 @@ from memories.services.conversations.messages.window import read_lines
 from memories.services.conversations.suppression.retired import current_summary
 
 DEFAULT_BUDGET = 8_000
-# Each is a share of what the parts before it leave. What a part doesn't use goes to the later ones.
+# Each part of a context gets this share of the tokens that the parts before it leave unused.
 INSTRUCTIONS_SHARE = 0.5
 WORKING_SHARE = 0.25
 LATEST_TURN_SHARE = 0.75
@@ -69,7 +69,7 @@ def build_context(access: Access, conversation_id: str, request: ContextRequest)
 
 
 def _input_message(content: Any, latest: list[ChatMessage]) -> ChatMessage:
-    """Masked as it will be when it is stored. The newest of the `latest` messages may be the input itself."""
+    """The input, masked as it will be when stored. The newest of `latest` may be this same message."""
     earlier = dropwhile(lambda message: message["role"] == Message.Role.USER, latest)
     before = [Turn(m["role"], text) for m in earlier if (text := content_text(m["content"]))][::-1]
     content = masked({"content": content})[0]["content"]

@@ -59,7 +59,7 @@ class Line(NamedTuple):
 
 
 def call_id(call: dict[str, Any]) -> str:
-    """Empty in formats that give calls no ids, such as Ollama's."""
+    """A tool call's id. It is empty in formats that have none, such as Ollama's."""
     return str(call.get("id") or "")
 
 
@@ -100,7 +100,7 @@ def discard(conversation_pks: Iterable[UUID]) -> None:
 
 
 def first_position(conversation: Conversation) -> int:
-    """Of the first message after the opening instructions and the summary."""
+    """The position of the first message after the opening instructions and the summary."""
     return max(conversation.summarised_count, conversation.instruction_count)
 
 

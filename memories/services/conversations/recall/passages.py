@@ -25,7 +25,7 @@ RECALLED_ROLES = (Message.Role.USER, Message.Role.ASSISTANT)
 
 
 def passages_of(message: Message) -> list[Passage]:
-    """Unsaved, and without their features."""
+    """A message's passages, unsaved and not yet encoded."""
     if message.role not in RECALLED_ROLES:
         return []
     text = quotable_text(message.content, message.withheld)
@@ -50,12 +50,12 @@ def _parts(text: str) -> list[str]:
 
 
 def indexed_text(name: str, text: str) -> str:
-    """With its speaker, so that a question about them finds it."""
+    """The text with its speaker's name, so that a question about them finds it."""
     return f"{name}: {text}" if name and not text.startswith(f"{name}:") else text
 
 
 def encode(passages: Iterable[Passage]) -> None:
-    """Slow, so keep it out of transactions."""
+    """Fill in the passages' features. It is slow, so keep it out of transactions."""
     on_all_cores([partial(_encode, passage, passage.message.name) for passage in passages])
 
 

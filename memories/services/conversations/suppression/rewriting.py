@@ -38,7 +38,7 @@ _BINARY = re.compile(r"(?:data:[\w/+.-]{1,100};base64,)?[A-Za-z0-9+/=]{200,}")
 
 
 class Rewriting:
-    """Of one message or conversation. It notes the facts that it finds there."""
+    """The rewriting of one message or conversation. It notes the facts that it finds there."""
 
     def __init__(self, screen: Screen, place: Place) -> None:
         self._screen, self._place = screen, place

@@ -94,7 +94,7 @@ def judge_drafts(space: Space, drafts: list[Draft]) -> Usage:
 
 
 def _care(draft: Draft) -> Care:
-    """Whether a near miss is stored hangs on the answer, and an import's report must be its whole outcome."""
+    """How to compare the draft. A near miss or an import needs its final answer now, so is thorough."""
     if draft.asks_to_forget:
         return Care.FORGETTING
     is_final = draft.is_imported or (draft.judgement is not None and draft.judgement.falls_short)

@@ -11,7 +11,7 @@ UNDATED_KEY = "A stored fact holds its key, and it has no date that shows it to 
 
 
 def may_be_reconsidered(draft: Draft, rejected: Memory) -> bool:
-    """Only the gate's own rejection is, and only on new terms, so that a second import changes nothing."""
+    """Whether a rejected row is judged again: only if the gate rejected it, and the terms have changed."""
     last = Verdict.objects.filter(memory=rejected).order_by("pk").last()
     is_the_gates = last is None or (
         last.action == Action.REJECTED and (bool(last.judge) or last.reason == UNDATED_KEY)

@@ -106,7 +106,7 @@ class _Packer:
             queue.sort(key=self._rank)
         if standing := [at for at in unpinned if self.items[at].standing]:
             share = STANDING_TOKENS if budget is None else (budget - self._price(chosen)) // STANDING_PART
-            # What is good enough to be chosen anyway leaves the share to the others.
+            # A rule or safety fact that would be chosen on its score alone uses none of the reserved share.
             seats = room - len(chosen) - (room - len(chosen)) // STANDING_PART
             chosen += queue[: self._longest_run(chosen, queue[:seats], most - share)]
             spent = max(self._price(chosen), self.estimate(self.heading))

@@ -23,7 +23,7 @@ class Trial(Input):
     value: Annotated[float, Field(gt=0, le=1)]
 
 
-class Named(Paged):
+class CorrectionQuery(Paged):
     id: PositiveCount | None = None
 
 
@@ -63,7 +63,7 @@ def save_settings(request: HttpRequest, focus: Focus) -> HttpResponse:
 @page
 def corrections(request: HttpRequest, focus: Focus) -> HttpResponse:
     """Those of every user, since each one moves the gate for the whole space."""
-    query = parsed(Named, request.GET)
+    query = parsed(CorrectionQuery, request.GET)
     rows = corrections_of(focus.access).select_related("memory__owner")
     found = page_of(rows.filter(pk=query.id) if query.id else rows, query.page)
     return show(request, focus, "corrections.html", page=found, named=query.id)

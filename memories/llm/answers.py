@@ -119,7 +119,7 @@ class Thinking:
 
     @property
     def undecided(self) -> str:
-        """What is held back because a tag could start so, such as "<"."""
+        """Text that is held back because it could be the start of a tag, such as "<"."""
         return "" if self._is_speaking or self._is_inside else self._held.strip()
 
     def removed_from(self, piece: str) -> str:

@@ -44,7 +44,7 @@ class Reply:
         return bytes(body)
 
     def events(self) -> Iterator[Event]:
-        """Every byte of the stream is in one of them, which a parser of events would not promise."""
+        """The stream's events. They hold every byte of it, which a library's parser would not promise."""
         pending = bytearray()
         for chunk in self._chunks():
             start, searched = 0, max(0, len(pending) - 3)

@@ -10,13 +10,15 @@ from memories.services.conversations.history.reading import (
     message_snapshot,
     visible_conversations,
 )
-from memories.services.conversations.inputs import Named
+from memories.services.conversations.inputs import NamedConversation
 from memories.services.conversations.messages.content import readable
 
 
 def resolve(access: Access, conversation_id: str) -> Conversation:
     """A conversation's id is enough when only one user has it."""
-    found = list(visible_conversations(access).filter(public_id=Named.parse(id=conversation_id).id)[:2])
+    found = list(
+        visible_conversations(access).filter(public_id=NamedConversation.parse(id=conversation_id).id)[:2]
+    )
     if not found:
         raise NotFound(f"{NO_SUCH_CONVERSATION} See `jevmemory loop --list-conversations`.")
     if found[1:]:

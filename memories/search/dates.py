@@ -38,10 +38,8 @@ def period(text: str, now: float, *, about_past: bool = False) -> Period | None:
 
     Outside English a word alone may mean many things, so it is read only in a turn `about_past`.
     """
-    return _in_english(text.lower(), now) or (_in_any_language(text, now) if about_past else None)
-
-
-def _in_any_language(text: str, now: float) -> Period | None:
+    if (found := _in_english(text.lower(), now)) or not about_past:
+        return found
     ago, month, year = find_ago(text), find_month(text), _ANY_YEAR.search(text)
     if month and not ago:
         return _month(month, year[0] if year else None, now)

@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     speaker: str = ""
 
 
-class Row(NamedTuple):
+class RowDetails(NamedTuple):
     id: str
     source: str
     order: int
@@ -41,13 +41,13 @@ class Row(NamedTuple):
     terms: bytes
 
 
-VACANT = Row("", "", 0, (), b"")
+VACANT = RowDetails("", "", 0, (), b"")
 
 
 class Table:
     def __init__(self) -> None:
         self.rows_of: dict[str, tuple[int, ...]] = {}
-        self.rows: list[Row] = [VACANT]
+        self.rows: list[RowDetails] = [VACANT]
         self.word_signs: list[bytes] = [b""]
         self._free: list[int] = []
         self._postings: dict[Hashable, array[int]] = {}
@@ -157,7 +157,7 @@ class Table:
         self.subjects[at] = [features.subject for _, features in passages]
 
     def _register(self, row: int, entry: Entry, features: Features) -> None:
-        record = Row(entry.id, entry.source, entry.order, entry.labels, features.terms)
+        record = RowDetails(entry.id, entry.source, entry.order, entry.labels, features.terms)
         self.rows[row] = record
         self.rows_of[entry.id] = (*self.rows_of.get(entry.id, ()), row)
         self.word_signs[row] = features.word_signs
@@ -203,7 +203,7 @@ class Table:
         if later:
             self.before[later] = earlier
 
-    def _size(self, row: int, record: Row) -> int:
+    def _size(self, row: int, record: RowDetails) -> int:
         # Each term is held twice: with its row, and in the postings.
         return len(self.word_signs[row]) + 2 * len(record.terms)
 
@@ -219,6 +219,6 @@ def _with_speaker(features: Features, speaker: str) -> Features:
     return features._replace(terms=struct.pack(f"<{len(hashes)}I", *hashes), subject=named[0])
 
 
-def _keys(record: Row) -> tuple[Hashable, ...]:
+def _keys(record: RowDetails) -> tuple[Hashable, ...]:
     hashes = term_hashes(record.terms)
     return (*hashes, *set(record.labels)) if record.labels else hashes

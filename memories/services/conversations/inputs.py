@@ -71,7 +71,7 @@ ToolCalls = Annotated[Objects, bounded_json(limits.MESSAGE_BYTES)]
 ConversationId = Annotated[Name, AfterValidator(_fits_an_address)]
 
 
-class Named(Input):
+class NamedConversation(Input):
     id: ConversationId
 
 

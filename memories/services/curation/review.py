@@ -20,7 +20,7 @@ class AlreadySettled(Conflict):
     pass
 
 
-class Answer(NamedTuple):
+class ReviewAnswer(NamedTuple):
     name: str
     key: str
     label: str
@@ -28,25 +28,28 @@ class Answer(NamedTuple):
 
 
 FOR_PAIR = [
-    Answer("both", "b", "Keep both", "Kept both."),
-    Answer("new", "n", "Keep new", "Kept the newer fact and evicted the older."),
-    Answer("old", "o", "Keep old", "Kept the older fact and evicted the newer."),
+    ReviewAnswer("both", "b", "Keep both", "Kept both."),
+    ReviewAnswer("new", "n", "Keep new", "Kept the newer fact and evicted the older."),
+    ReviewAnswer("old", "o", "Keep old", "Kept the older fact and evicted the newer."),
 ]
 FOR_ONE = {
-    Kind.STALE: [Answer("old", "o", "Keep it", "Kept."), Answer("new", "n", "Evict it", "Evicted.")],
+    Kind.STALE: [
+        ReviewAnswer("old", "o", "Keep it", "Kept."),
+        ReviewAnswer("new", "n", "Evict it", "Evicted."),
+    ],
     Kind.BORDERLINE: [
-        Answer("store", "a", "Store anyway", "Stored. The gate learns from this."),
-        Answer("reject", "r", "Leave rejected", "Left rejected."),
+        ReviewAnswer("store", "a", "Store anyway", "Stored. The gate learns from this."),
+        ReviewAnswer("reject", "r", "Leave rejected", "Left rejected."),
     ],
     Kind.UNREADABLE: [
-        Answer("store", "a", "Keep it", "Kept."),
-        Answer("reject", "r", "Reject it", "Rejected. The gate learns from this."),
+        ReviewAnswer("store", "a", "Keep it", "Kept."),
+        ReviewAnswer("reject", "r", "Reject it", "Rejected. The gate learns from this."),
     ],
 }
 FOR_ONE[Kind.DOUBTED] = FOR_ONE[Kind.UNREADABLE]
 
 
-def answers_to(case: Review) -> list[Answer]:
+def answers_to(case: Review) -> list[ReviewAnswer]:
     return FOR_PAIR if case.other_id else FOR_ONE[Kind(case.kind)]
 
 

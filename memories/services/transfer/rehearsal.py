@@ -31,7 +31,7 @@ class ScratchDatabase(DatabaseWrapper):
 
     @contextmanager
     def as_default(self) -> Iterator[None]:
-        """For this thread only."""
+        """Make this the default database, for this thread only."""
         real = connections[DEFAULT_DB_ALIAS]
         connections[DEFAULT_DB_ALIAS] = self
         try:

@@ -22,7 +22,7 @@ from memories.services.transfer.links import Links
 from memories.services.transfer.run import ERASED, Run, UserErased, user_of
 
 DETAILS = ("session_id", "scope", "title", "metadata", "token_threshold", "summary", "last_summarised_id")
-# So many messages never hold more spans than one write takes, and other writers wait only briefly.
+# This many messages cannot hold more spans than one write takes, and other writers wait only briefly.
 SAID_PER_STEP = limits.BATCH_ITEMS // SPANS_PER_MESSAGE
 
 
@@ -115,7 +115,7 @@ def _parse(transcript: Transcript, *, is_new: bool) -> ImportedConversation:
 
 
 def _link_captures(owner: Owner, transcript: Transcript, links: Links) -> None:
-    """Forgetting a fact follows these links to the messages that it came from."""
+    """Link facts to the messages that they came from, so that forgetting a fact finds its message."""
     captured: dict[Any, list[str]] = {
         message["id"]: links.stored_ids(owner.user_id, message["captured"])
         for message in transcript.messages

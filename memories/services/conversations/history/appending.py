@@ -26,7 +26,7 @@ from memories.services.conversations.inputs import (
     AppendRequest,
     Details,
     ImportedConversation,
-    Named,
+    NamedConversation,
     NewMessage,
 )
 from memories.services.conversations.messages import masking, parts, window
@@ -49,7 +49,7 @@ class PendingMessages:
 
     def __init__(self, access: Access, conversation_id: str, details: Details) -> None:
         self.access, self.user_id = access, access.writer(details.user_id)
-        self.conversation_id = Named.parse(id=conversation_id).id
+        self.conversation_id = NamedConversation.parse(id=conversation_id).id
         refuse_secrets([conversation_id, details.session_id, details.scope])
         given = {name: getattr(details, name) for name in Details.model_fields if name != "user_id"}
         self._details, self._masked = mask_secrets({k: v for k, v in given.items() if v is not None})

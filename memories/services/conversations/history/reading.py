@@ -14,7 +14,12 @@ from memories.models.prepared import prepared
 from memories.services.base.access import Access
 from memories.services.base.inputs import ForUser
 from memories.services.base.paging import page_after
-from memories.services.conversations.inputs import ConversationsRequest, HistoryRequest, Named, Role
+from memories.services.conversations.inputs import (
+    ConversationsRequest,
+    HistoryRequest,
+    NamedConversation,
+    Role,
+)
 from memories.services.conversations.summaries import live_tokens
 from memories.services.conversations.suppression.retired import current_summary
 
@@ -130,7 +135,7 @@ def named(owner_pk: int, public_id: str) -> Rows:
 
 
 def look_up(access: Access, conversation_id: str, user_id: str | None) -> Conversation | None:
-    conversation_id = Named.parse(id=conversation_id).id
+    conversation_id = NamedConversation.parse(id=conversation_id).id
     owner = access.find_owner(ForUser.parse(user_id=user_id).user_id)
     for conversation in named(owner.pk, conversation_id) if owner else ():
         conversation.owner = owner

@@ -30,7 +30,8 @@ class Resent:
         self._stored = stored.exclude(role__in=INSTRUCTING_ROLES).order_by("position")
         self._all, self._given_ids = sent, given_ids
         self._sent = [message for message in sent if message.role not in INSTRUCTING_ROLES]
-        # One turn may well be said twice in the same words. Several are a history.
+        # A user may really say one turn twice in the same words, but several repeated turns are a resent
+        # history.
         self._has_turns = sum(message.role == USER for message in self._sent) > 1
 
     def take_stored_ids(self) -> None:
@@ -97,7 +98,7 @@ def _body(message: Message) -> list[Any]:
 
 
 def _is_what_is_left(kept: list[Any], given: list[Any]) -> bool:
-    """Whether forgetting or masking could have made one of the other. What went must not come back."""
+    """Whether forgetting or masking could have turned `given` into `kept`. Those words must stay gone."""
     first, *others = _TAKEN_OUT.split(orjson.dumps(kept, option=orjson.OPT_SORT_KEYS))
     if not others:
         return False

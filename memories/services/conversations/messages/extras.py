@@ -6,7 +6,7 @@ from memories.services.conversations.messages.parts import kind_of
 
 IMAGES = "images"
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking")
-# Models' APIs refuse most of the others, such as `usage` and `stop_reason`, in a request.
+# The extras that a model's API accepts in a request. It refuses most others, such as `usage`.
 TAKEN_BACK = (*REASONING_FIELDS, IMAGES, "refusal", "tool_name", "phase", "providerOptions")
 # What SDKs allow on a message that no model or tool wrote.
 IN_REQUESTS = (IMAGES, "type", "status", "phase", "providerOptions", "summary", "cache_control")

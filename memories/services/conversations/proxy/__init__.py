@@ -134,6 +134,6 @@ def _headers(reply: "Reply") -> dict[str, str]:
 
 
 def _body(reply: "Reply", model: "ChatModel") -> bytes:
-    """A server that refuses our key may quote it."""
+    """The reply's body without our key for the chat model, which a server that refuses it may quote."""
     key = model.api_key.strip().encode()
     return reply.read().replace(key, MASK.encode()) if key and reply.status in (401, 403) else reply.read()

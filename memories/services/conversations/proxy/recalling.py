@@ -46,7 +46,11 @@ def recall(access: Access, request: ChatRequest) -> Block:
 
 
 def with_block(messages: list[dict[str, Any]], position: int, block: str) -> list[dict[str, Any]]:
-    """Everything before the block stays cached, and many models take a system message only at the start."""
+    """The messages with the block put into the one at `position`.
+
+    It is no system message, since many models take one only at the start, and a changed start would spoil the
+    model's prompt cache.
+    """
     content = messages[position].get("content")
     if isinstance(content, list):
         content = [{"type": "text", "text": f"{block}\n\n"}, *content]

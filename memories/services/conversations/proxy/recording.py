@@ -78,7 +78,7 @@ class Recording:
         return True
 
     def _named(self, message: dict[str, Any], step: int) -> dict[str, Any]:
-        """A tool call gets one id when the model makes it and when the client sends it back."""
+        """The message with an id, which is the same when the model makes a call and when it is sent back."""
         calls = message.get("tool_calls")
         ids = [call.get("id") for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
         marks = ids or message.get("tool_call_id") or content_text(message.get("content"))
@@ -86,7 +86,7 @@ class Recording:
 
 
 def _submit(access: Access, task: Any, *arguments: Any) -> Future[Any]:
-    """The result is None if the task fails, or if too many are waiting."""
+    """Run the task on a recording thread. Its result is None if it fails, or if too many are waiting."""
     if _backlog.acquire(blocking=False):
         return _threads.submit(_attempt, access, task, *arguments)
     logger.error("A proxied turn was not recorded: too many are waiting.")

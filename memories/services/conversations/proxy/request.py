@@ -21,7 +21,7 @@ from memories.services.conversations.inputs import ConversationId
 DEFAULT_BUDGET = 1_000
 LARGEST_BUDGET = 32_000
 NO_MEMORY_SUFFIX = ":no-memory"
-# Open WebUI's id for a temporary chat starts so.
+# Open WebUI starts a temporary chat's id with this.
 TEMPORARY_CHAT = "local:"
 # How the default templates of Open WebUI's and LibreChat's background calls open.
 TASK_TEMPLATES = (
@@ -37,7 +37,7 @@ _UNFILLED = re.compile(r"\{\{.*\}\}")
 
 
 class Options(Input):
-    """Each is a header of the request."""
+    """What a request's headers ask of memory."""
 
     mode: Literal["on", "read-only", "off"] = Field("on", alias="X-Memory")
     conversation_id: ConversationId | None = Field(None, alias="X-Memory-Conversation")
@@ -101,7 +101,7 @@ class ChatRequest:
         return self.name_for(self.spoken[: asked[-1] + 1], None) if asked else None
 
     def name_for(self, *said: Any) -> str:
-        """A keyed hash, since an id outlives the forgetting of the words that made it."""
+        """An id made from a message. It is a keyed hash, since it stays after those words are forgotten."""
         signed = salted_hmac("chat proxy", json.dumps([self.user_id, *said]), algorithm="sha256")
         return signed.hexdigest()[:20]
 
@@ -135,18 +135,18 @@ def _named_user(fields: dict[str, Any], headers: Mapping[str, str]) -> str | Non
 
 
 def _subject(token: str) -> str | None:
-    """Its signature is not checked, since the key that sent it may name any user anyway."""
+    """The user that a JWT names. Its signature is unchecked: the API key may name any user anyway."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         return _filled(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["sub"])
     return None
 
 
 def _header(headers: Mapping[str, str], name: str) -> str | None:
-    """Percent-encoded, since a header carries only ASCII."""
+    """A header's value, which senders percent-encode because a header carries only ASCII."""
     return _filled(unquote(headers.get(name, "")))
 
 
 def _filled(value: Any) -> str | None:
-    """A placeholder that a front end left unfilled would put everyone under one name."""
+    """The value, unless it is a front end's unfilled placeholder, which would make everyone one user."""
     text = value.strip() if isinstance(value, str) else ""
     return None if not text or _UNFILLED.fullmatch(text) else text

@@ -189,4 +189,6 @@ def _screened(passage: IndexedPassage, request: list[IndexedPassage], retired: R
             return said.text, set()
         return retired.hide(said.text, Place.of(said, said.scope, links, about))
 
-    return hide(passage, {fact_id for asked in request for fact_id in hide(asked, set())[1]})[0]
+    # A reply may give away a fact in its request without repeating the fact's words.
+    in_request = {fact_id for asked in request for fact_id in hide(asked, set())[1]}
+    return hide(passage, in_request)[0]

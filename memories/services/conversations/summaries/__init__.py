@@ -54,20 +54,16 @@ def summarise(conversation_pk: UUID) -> None:
     if conversation is None or not is_due(conversation, conversation.space):
         return
     threshold = threshold_of(conversation, conversation.space) or 0
+    summary_tokens = min(threshold // 4, max(USUAL_TOKENS, threshold // 16))
     with_model = bool(config().llm_url)
     for stop in stops(conversation, threshold, MODEL_STEP_TOKENS if with_model else VERBATIM_STEP_TOKENS):
         lines = read_lines(conversation, conversation.summarised_count, stop)
         if len(lines) != stop - conversation.summarised_count:
             return  # messages were removed meanwhile
-        summary, writer = write_summary(conversation, lines, _size(threshold), with_model)
+        summary, writer = write_summary(conversation, lines, summary_tokens, with_model)
         with_model = writer != Conversation.VERBATIM  # a model that failed is not waited for again
         if not _save(conversation, lines, summary, writer):
             return
-
-
-def _size(threshold: int) -> int:
-    """How many tokens a summary may take."""
-    return min(threshold // 4, max(USUAL_TOKENS, threshold // 16))
 
 
 def _save(conversation: Conversation, lines: list[Line], summary: str, writer: str) -> bool:

@@ -26,7 +26,7 @@ def led_in_by_them(owner: Owner, facts: list[Fact]) -> list[str]:
 
 
 class ScreenedLines:
-    """The messages of one context, as they will read then."""
+    """Takes those facts out of each message that it is called with. Make one for each context."""
 
     def __init__(self, conversation: Conversation | None) -> None:
         self._about: dict[int, Set[str]] = {}

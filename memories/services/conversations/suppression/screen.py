@@ -185,7 +185,9 @@ class Screen:
     def _parts(self, sentence: str, claim: GoneClaim) -> Iterable[str]:
         """The sentence, and the clause that holds the claim: a text that says more is no restatement."""
         folded = Folded(sentence)
-        held = [at for at, word in enumerate(folded.words) if self._is_part_of(claim, word)]
+        held = [
+            at for at, word in enumerate(folded.words) if claim.terms & self.term_cache.content_terms(word)
+        ]
         parts = [sentence.rstrip(".!。！")]
         if held:
             opening = Folded(claim.sentence).words[0]
@@ -197,9 +199,6 @@ class Screen:
                 stop += 1
             parts.append(sentence[slice(*folded.written(first, stop))])
         return [part for part in dict.fromkeys(parts) if len(part) <= JUDGED_CHARACTERS]
-
-    def _is_part_of(self, claim: GoneClaim, word: str) -> bool:
-        return not claim.terms.isdisjoint(self.term_cache.content_terms(word))
 
     def _note_other(self, claim: GoneClaim, held: Terms) -> None:
         if held - claim.terms and len(others := self._others[claim.fact_id]) < NEIGHBOURS_KEPT:

@@ -43,7 +43,7 @@ class Neighbour(NamedTuple):
     time: datetime
 
 
-class Question(NamedTuple):
+class NeighbourQuestion(NamedTuple):
     answers: list[Match]
     neighbour: Neighbour
     neighbour_is_older: bool
@@ -60,7 +60,7 @@ class Round(NamedTuple):
     """Drafts that share a state and need the same care, and the questions on their neighbours."""
 
     drafts: list[Draft]
-    questions: list[Question]
+    questions: list[NeighbourQuestion]
     care: Care
 
     @property
@@ -73,7 +73,7 @@ def judge_drafts(space: Space, drafts: list[Draft]) -> Usage:
         for draft in drafts:
             if draft.needs_durability:
                 _note_durability(space, draft, draft.understanding.durability)
-    questions: dict[int, list[Question]] = {}
+    questions: dict[int, list[NeighbourQuestion]] = {}
     for own in group_by_user(drafts).values():
         if any(draft.needs_comparing for draft in own):
             questions |= _questions_for(own)
@@ -157,9 +157,9 @@ def _statements(draft: Draft) -> list[Statement]:
     return encoded(texts, Statement(draft.full_text, draft.features)) if texts else []
 
 
-def _questions_for(drafts: list[Draft]) -> dict[int, list[Question]]:
+def _questions_for(drafts: list[Draft]) -> dict[int, list[NeighbourQuestion]]:
     """The questions on one user's drafts, by `id(draft)`. Earlier drafts count as neighbours too."""
-    questions: dict[int, list[Question]] = {}
+    questions: dict[int, list[NeighbourQuestion]] = {}
     batch, earlier = Index(), dict[str, Draft]()
     for draft in drafts:
         if draft.needs_comparing:
@@ -188,15 +188,17 @@ def _questions_for(drafts: list[Draft]) -> dict[int, list[Question]]:
     return questions
 
 
-def _questions_on(draft: Draft, statement: Statement, neighbours: list[Neighbour]) -> Iterator[Question]:
+def _questions_on(
+    draft: Draft, statement: Statement, neighbours: list[Neighbour]
+) -> Iterator[NeighbourQuestion]:
     answers: list[Match] = []
     draft.matches.append(answers)
     # A fact said again in this batch stands in both lists, and the later time counts.
     for neighbour in sorted({n.id: n for n in neighbours}.values(), key=lambda n: -n.similarity):
         if neighbour.time <= draft.time:
-            yield Question(answers, neighbour, True, Pair(neighbour.text, statement.text))
+            yield NeighbourQuestion(answers, neighbour, True, Pair(neighbour.text, statement.text))
         elif not draft.asks_to_forget:
-            yield Question(answers, neighbour, False, Pair(draft.full_text, neighbour.text))
+            yield NeighbourQuestion(answers, neighbour, False, Pair(draft.full_text, neighbour.text))
 
 
 def _neighbours(

@@ -43,6 +43,7 @@ REPLAYED_OPTIONS = {
     "scope",
     "as_of",
     "exhaustive",
+    "max_questions_per_call",
     "heading",
 }
 

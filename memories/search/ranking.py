@@ -13,7 +13,7 @@ from memories.search.scan import shortlist, with_neighbours
 from memories.search.table import Table
 
 # Each signal's weight, where matching words weigh 1. docs/retrieval.md says how they were chosen.
-KEYWORDS = 0.1
+KEYWORDS = 0.2
 SUBJECT_BOOST = 0.2
 DATE_BOOST = 0.5
 FEEDBACK = 0.5

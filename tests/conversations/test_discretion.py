@@ -69,7 +69,8 @@ def test_what_is_off_the_record_is_answered_but_never_quoted(agent, chat, later)
         assert "pregnant" not in own.context_text("Am I expecting a baby? Congratulations?")
 
 
-def test_a_request_to_forget_takes_effect_at_once_and_can_be_taken_back(agent, chat, later):
+@pytest.mark.parametrize("is_restored", [True, False])
+def test_a_request_to_forget_takes_effect_at_once(agent, chat, later, is_restored):
     def mentions():
         return sum(own.context_text("Which medicine do I take?").count("sertraline") for own in (chat, later))
 
@@ -81,9 +82,10 @@ def test_a_request_to_forget_takes_effect_at_once_and_can_be_taken_back(agent, c
     fact = captured["memory"]
     assert (agent.memory(fact)["status"], mentions()) == ("evicted", 0)
 
-    ok(agent.post(f"/memories/{fact['id']}/restore"))
-    assert mentions() >= 4
-    later.append(*request, capture=True)
+    if is_restored:
+        ok(agent.post(f"/memories/{fact['id']}/restore"))
+        assert mentions() >= 4
+        return
     Memory.objects.filter(id=fact["id"]).update(forget_at=timezone.now() - timedelta(seconds=1))
     upkeep()
     assert (agent.texts(status="all"), mentions()) == (["My medicine gives me nausea."], 0)

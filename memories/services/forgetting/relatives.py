@@ -33,7 +33,7 @@ def _edits(memories: list[Memory]) -> Iterator[QuerySet[Memory]]:
 
 def twins_of(memories: Iterable[Memory]) -> list[Memory]:
     """The unkeyed facts that a judge has found to restate these, unless a person has said that they don't."""
-    twins = []
+    twins: list[Memory] = []
     for chunk in in_chunks(memory.id for memory in memories):
         cases = Review.objects.filter(kind=Review.Kind.DUPLICATE, settled_in=None).exclude(score=None)
         pairs = cases.filter(Q(memory__in=chunk) | Q(other__in=chunk)).values_list("memory", "other")

@@ -32,7 +32,7 @@ def undo(access: Access, activity_id: UUID) -> Applied:
         raise Conflict("What was deleted for good cannot be brought back.")
     if activity.is_undone:
         raise Conflict("That has already been undone.")
-    if Job.objects.filter(pk=activity.pk, state=Job.FactState.RUNNING).exists():
+    if Job.objects.filter(pk=activity.pk, state=Job.State.RUNNING).exists():
         raise Conflict("It is still running. Undo it when it has ended.")
     revert_settings(access, activity.settings)
     # First, or a fact that one of them states would count as said again since.

@@ -1,4 +1,5 @@
 import hashlib
+import re
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 from uuid import UUID
@@ -58,14 +59,19 @@ class IncludesInAnyCase(models.Lookup):
     lookup_name = "iincludes"
     prepare_rhs = False
 
+    def cases(self) -> list[str]:
+        """The forms of each character. What a database's lower() knows beyond ASCII depends on its locale."""
+        return ["".join(sorted({f for f in (c, c.lower(), c.upper()) if len(f) == 1})) for c in self.rhs]
+
     def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         column, params = self.process_lhs(compiler, connection)
-        # SQLite's lower() knows only ASCII, so the pattern lists each letter's cases.
-        cases = ({form for form in (c, c.lower(), c.upper()) if len(form) == 1} for c in self.rhs)
-        pattern = "".join(f"[{''.join(f)}]" if len(f) > 1 or f & set("*?[") else f.pop() for f in cases)
+        pattern = "".join(
+            f"[{forms}]" if len(forms) > 1 or forms in "*?[" else forms for forms in self.cases()
+        )
         return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value GLOB %s)", (*params, pattern)
 
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         column, params = self.process_lhs(compiler, connection)
         items = f"jsonb_array_elements_text({column}) AS item"
-        return f"EXISTS (SELECT 1 FROM {items} WHERE lower(item) = lower(%s))", (*params, self.rhs)
+        pattern = "".join(f"[{forms}]" if len(forms) > 1 else re.escape(forms) for forms in self.cases())
+        return f"EXISTS (SELECT 1 FROM {items} WHERE item ~ %s)", (*params, f"^{pattern}$")

@@ -1,5 +1,7 @@
 """What the Activity pages show."""
 
+from typing import Any
+
 from django.db.models import Count, OuterRef, QuerySet
 
 from memories.dashboard.queries.focus import Focus
@@ -21,7 +23,7 @@ def recent_activities(focus: Focus) -> QuerySet[Activity]:
     rows = Activity.objects.filter(space=focus.space)
     if focus.user_id:
         rows = rows.filter(owners=focus.owner) if focus.owner else rows.none()
-    owners = Activity.owners.through.objects.filter(activity=OuterRef("pk"))
+    owners: QuerySet[Any] = Activity.owners.through.objects.filter(activity=OuterRef("pk"))
     return rows.order_by("-created_at").annotate(
         first_user=owners.values("owner__user_id")[:1],
         users=owners.values("activity").annotate(count=Count("*")).values("count"),

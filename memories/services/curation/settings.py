@@ -16,7 +16,7 @@ from memories.services.curation.choice import Choice, choose
 
 THRESHOLDS = {"durability": "write_threshold", "eviction": "evict_threshold"}
 SETTINGS = [*THRESHOLDS.values(), "min_score", "summary_threshold", "max_sessions", "retention_days"]
-FACTS_STAY = "Their messages and summaries go for good, with their users' traces. Facts captured from them stay."
+FACTS_STAY = "Their messages go for good, with their users' traces. Facts captured from them stay."
 
 
 def parse_settings(typed: dict[str, Any]) -> dict[str, Any]:

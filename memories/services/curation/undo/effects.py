@@ -45,6 +45,6 @@ def _nets(activity: Activity) -> dict[str, Net]:
     for memory_id, user_id, before, after in rows.iterator():
         net = nets.setdefault(str(memory_id), Net(str(memory_id), user_id, before, after))
         if net.before is not None:
-            net.before = before | net.before
+            net.before = (before or {}) | net.before
         net.after = net.after | after
     return nets

@@ -20,8 +20,9 @@ def test_a_kill_loses_nothing_acknowledged_and_leaves_nothing_half_done(database
 
         crashes.crash(0.2, whole_server=False)
 
-        assert crashes.evicted and crashes.forgotten
+        assert crashes.evicted and crashes.forgotten and crashes.captured
         assert crashes.faults() == {}
+        assert crashes.faults_once_settled() == {}
         assert server.agent(crashes.key).selected("anything", user_id="edits 0")
 
         # Workers that outlived the server would keep the next one from starting.

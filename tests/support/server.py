@@ -106,9 +106,10 @@ class Server:
         ]
 
     def query(self, sql):
-        """Rows read straight from the server's database."""
+        """The rows of a statement that is run straight on the server's database."""
         url = self.env["DATABASE_URL"]
-        with closing(psycopg.connect(url) if url else sqlite3.connect(self.home / "jevmemory.sqlite3")) as db:
+        db = psycopg.connect(url) if url else sqlite3.connect(self.home / "jevmemory.sqlite3", timeout=60)
+        with closing(db), db:
             return db.execute(sql).fetchall()
 
     def run(self, *arguments, **options):

@@ -144,6 +144,7 @@ def _cause(error: Exception) -> str:
     if not isinstance(error, json.JSONDecodeError):
         return "It is nested too deep, or holds a number too long to read"
     comma_before = error.doc[max(0, error.pos - 200) : error.pos].rstrip().endswith(",")
-    if comma_before and error.doc.startswith(("]", "}"), error.pos):
+    # Python 3.13 and later point at the comma, and name it.
+    if "trailing comma" in error.msg or (comma_before and error.doc.startswith(("]", "}"), error.pos)):
         return "A comma follows the last item"
     return error.msg.removesuffix(" at").removesuffix(" starting")

@@ -15,6 +15,8 @@ from jevmemory_client import (
     Unauthorized,
 )
 
+from tests.support.server import eventually
+
 SECRET = "My router password is plum-Kettle-58"
 
 
@@ -80,6 +82,15 @@ def test_compact_evicts_an_expired_fact_and_it_can_be_restored(memory):
     assert texts(memory.compact().evicted) == texts(memory.list(status="evicted")) == [fact.text]
     assert memory.update(fact.id, expires_at=None).expires_at is None
     assert memory.restore(fact.id).status == "active"
+
+
+def test_a_background_compaction_is_followed_to_its_end(memory):
+    fact = memory.remember("I am staying in Lyon.", force=True).memory
+    memory.update(fact.id, expires_at=datetime.now() - timedelta(minutes=1))
+    started = memory.start_compaction()
+    eventually(lambda: memory.get_compaction(started.id).state == "done")
+    assert memory.get_compaction(started.id).is_applied
+    assert texts(memory.list(status="evicted")) == [fact.text]
 
 
 def test_list_fetches_pages_as_it_goes_and_keeps_its_filter(connect, proxy):

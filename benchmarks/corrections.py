@@ -15,7 +15,7 @@ from statistics import mean
 from typing import Any
 from unittest.mock import patch
 
-from memories.judges.local.kinds import kind_vector
+from memories.judges.local.likeness import likeness_vector
 
 from benchmarks.support import CASES, print_table
 from memories.encoder import load_encoder
@@ -109,7 +109,7 @@ def main() -> None:
     cases = read_jsonl(CASES / f"durability-{'dev' if tune else 'test'}.jsonl")
     general = [(case["text"], case["durable"]) for case in cases]
     # Every rotation reads the same thousand texts, and a text's vector never changes.
-    with patch("memories.judges.lessons.kind_vector", cache(kind_vector)):
+    with patch("memories.judges.lessons.likeness_vector", cache(likeness_vector)):
         report_kinds(chosen, kinds, general)
         report_crowded_spaces(chosen, general)
 

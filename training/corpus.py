@@ -22,8 +22,8 @@ class Line(NamedTuple):
         return [field[3:] for field in self.fields if field.startswith(f"{label}: ")]
 
 
-def read_lines(folder: str) -> Iterator[Line]:
-    for path in sorted((DATA / folder).glob("*.txt")):
+def read_lines(folder: str, name: str = "*") -> Iterator[Line]:
+    for path in sorted((DATA / folder).glob(f"{name}.txt")):
         for line in filter(None, path.read_text(encoding="utf-8").split("\n")):
             yield Line(path.name.partition("-")[0], line.replace("\\n", "\n").split(" || "))
 

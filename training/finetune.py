@@ -57,5 +57,10 @@ def save_learnt(model: torch.nn.Module, path: Path) -> None:
     torch.save({name: value for name, value in model.named_parameters() if value.requires_grad}, path)
 
 
-def load_learnt(model: torch.nn.Module, path: Path) -> None:
-    model.load_state_dict(torch.load(path), strict=False)
+def once(model: torch.nn.Module, path: Path, train: Callable[[], None]) -> None:
+    """Runs a stage of training, unless its result is on disk already."""
+    if path.exists():
+        model.load_state_dict(torch.load(path), strict=False)
+    else:
+        train()
+        save_learnt(model, path)

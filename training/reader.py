@@ -24,7 +24,7 @@ from training import backbone
 from training.backbone import mask_of, padded
 from training.corpus import BUILD, PublicData
 from training.export import export_packaged
-from training.finetune import batched, fit, save_learnt
+from training.finetune import batched, fit, once, save_learnt
 from training.reader_data import KEPT, LEAD_IN, SPAN, Chat, Sources
 
 IGNORED = -100
@@ -161,15 +161,19 @@ def _span_labels(span: Mark | None) -> Labels:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("public", type=Path)
-    parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--output", type=Path, default=BUILD)
     options = parser.parse_args()
-    sources, reader, batches = Sources(PublicData(options.public)), Reader(), []
-    for _ in range(options.epochs):
-        examples = [example for chat in sources.epoch() for example in examples_of(chat)]
-        print(len(examples), sum(len(e.ids) for e in examples), flush=True)
-        batches += batched(examples, 32, lambda example: len(example.ids), sources.chance)
-    fit(reader, batches, reader.loss, rate=1.6e-4)
+    sources, reader = Sources(PublicData(options.public)), Reader()
+
+    def learn(epochs: list[list[Chat]], rate: float) -> None:
+        batches = []
+        for chats in epochs:
+            examples = [example for chat in chats for example in examples_of(chat)]
+            batches += batched(examples, 32, lambda example: len(example.ids), sources.chance)
+        fit(reader, batches, reader.loss, rate=rate)
+
+    once(reader, BUILD / "reader-chats.pt", lambda: learn([sources.epoch() for _ in range(4)], 1.6e-4))
+    learn([sources.last_epoch()], 6e-5)
     save_learnt(reader, options.output / "reader.pt")
     export_packaged(reader, options.output / "reader.onnx", ["marks", "form"])
 

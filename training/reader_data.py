@@ -12,6 +12,7 @@ SPAN = re.compile(r"\[\[([a-z])(\d?) (.+?)\]\](?!\])", re.S)
 LEAD_IN = re.compile(r"\(\((\d) (.+?)\)\)(?!\))", re.S)
 # Marks for texts that have no written spans. `c` is a claim of unknown kind or a request to forget,
 # `w` holds one somewhere, `n` holds none but may be borrowed, and `u` is unknown.
+REPEATED = ("en-harder-15", "en-passing-01", "mixed-03")
 KEPT, BORROWED = "fearst", "b"
 CLAUSE_BREAK = re.compile(r"[,;:.!?] |[\n，。、،?？]| (?:and|but|so) ")
 BEFORE_A_CLAIM = re.compile(
@@ -98,6 +99,23 @@ class Sources:
             *self.tastes,
         ]
         return [chat.saying(self._retyped(chat.message)) for chat in chats]
+
+    def last_epoch(self) -> list[Chat]:
+        """Half an epoch, with more of what earlier epochs leave wrong: plain facts that are missed outright."""
+        repeated = [
+            Chat(line.language, line.fields) for name in REPEATED for line in read_lines("chats", name)
+        ]
+        questions = [text for text in self.openers[ENGLISH] if text.endswith("?") and "[[" not in text]
+        after_a_question = [
+            chat.saying(f"{self.chance.choice(questions)} {chat.message}")
+            for chat in map(self._as_a_list_of_claims, [_alone("")] * 500)
+        ]
+        extra = [*repeated * 3, *after_a_question, *self._draw(self.facts, 1200)]
+        chats = self.epoch()
+        return [
+            *self._draw(chats, len(chats) // 2),
+            *(chat.saying(self._retyped(chat.message)) for chat in extra),
+        ]
 
     def _draw(self, chats: list[Chat], count: int) -> list[Chat]:
         return self.chance.sample(chats, min(count, len(chats)))

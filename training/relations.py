@@ -5,7 +5,6 @@ Each learns from clean English sentences, and then from chat. A finished stage i
 
 import argparse
 import random
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -19,7 +18,7 @@ from training.adapters import adapt
 from training.backbone import mask_of, padded
 from training.corpus import BUILD
 from training.export import export_adapted, export_packaged, finish_first_piece_only
-from training.finetune import batched, fit, load_learnt, save_learnt
+from training.finetune import batched, fit, once, save_learnt
 from training.relation_data import Row
 
 CAREFUL_BASE = "cross-encoder/nli-deberta-v3-base"
@@ -100,19 +99,11 @@ def _learn(model: Quick | Careful, epochs: list[list[Row]], *, rate: float, size
     )
 
 
-def _once(model: torch.nn.Module, path: Path, train: Callable[[], None]) -> None:
-    if path.exists():
-        load_learnt(model, path)
-    else:
-        train()
-        save_learnt(model, path)
-
-
 def train_careful(folder: Path) -> None:
     model, chance, sentences = Careful(), random.Random(0), data.sentences()
     stable = data.stable_neighbours()[:2300]
     first = sentences + data.variants(sentences, count=350) + stable
-    _once(model, BUILD / "careful-sentences.pt", lambda: _learn(model, [first], rate=8e-4, size=32))
+    once(model, BUILD / "careful-sentences.pt", lambda: _learn(model, [first], rate=8e-4, size=32))
     model.add_partly()
     chats = [row for row in data.chats() if row.is_english]
 
@@ -123,7 +114,7 @@ def train_careful(folder: Path) -> None:
         return data.retyped(rows, chance)
 
     first_chats, second_chats = epoch(0), epoch(1)
-    _once(model, BUILD / "careful-chats.pt", lambda: _learn(model, [first_chats], rate=6e-4, size=32))
+    once(model, BUILD / "careful-chats.pt", lambda: _learn(model, [first_chats], rate=6e-4, size=32))
     _learn(model, [second_chats], rate=5e-4, size=32)
     save_learnt(model, folder / "careful.pt")
     finish_first_piece_only(model.body)
@@ -135,7 +126,7 @@ def train_quick(folder: Path) -> None:
     model, chance, sentences = Quick(), random.Random(0), data.sentences()
     stable, wordy = data.stable_neighbours(), data.wordy(count=1500)
     first = sentences + data.variants(sentences, count=500) + stable[:3000]
-    _once(model, BUILD / "quick-sentences.pt", lambda: _learn(model, [first], rate=2.2e-4, size=48))
+    once(model, BUILD / "quick-sentences.pt", lambda: _learn(model, [first], rate=2.2e-4, size=48))
     chats = data.chats()
     foreign = [row for row in chats if not row.is_english]
     derived = data.with_a_second_claim(sentences + chats, count=2500) + stable + wordy

@@ -29,13 +29,16 @@ from memories.words import continues_word
 # The model's own probabilities. A fainter span is not even a near miss.
 FAINTEST_CLAIM = 0.05
 LIKELY = 0.5
+DOUBTFUL_CLAIM, SURE_CLAIM, SURE_EDGE = 0.15, 0.75, 0.9
 FAINTEST_LEAD_IN = 0.05
 FURTHEST_LEAD_IN_WORDS = 120
 # Characters. The middle of a very long message is not read, and no span reaches across it.
 LONGEST_GAP = 100
 # Platt scaling, from `python -m benchmarks.calibration`.
-SLOPE, SHIFT = 1.0, 0.4
+SLOPE, SHIFT = 0.83, 1.36
 
+_COMMAS = frozenset(",;，、،؛")
+_CLAUSE_MARKS = _COMMAS | frozenset(":!?。！？")
 _FINAL_STOP = re.compile(r"[.!।]{1,3}(?!\S)|[。！]")
 
 
@@ -140,8 +143,8 @@ class _Marked:
     def reading(self) -> Reading:
         # Words that are likelier to be anything else are not even a near miss.
         otherwise = self.roles[:, Role.FORGET :].sum(axis=1)
-        runs = self._runs(Role.CLAIM, FAINTEST_CLAIM)
-        claims = [self._claim(run) for run in runs if otherwise[run].mean() < LIKELY]
+        runs = [run for run in self._runs(Role.CLAIM, FAINTEST_CLAIM) if otherwise[run].mean() < LIKELY]
+        claims = [self._claim(run, likelihood) for run, likelihood in self._joined(runs)]
         others = (Role.FORGET, Role.PRIVATE, Role.BORROWED, Role.SECRET)
         likelihoods = self.roles[:, Role.CLAIM]
         faint = _calibrated(min(likelihoods.mean(), FAINTEST_CLAIM) if self.words else 0)
@@ -159,10 +162,34 @@ class _Marked:
         runs = stretches(likelihoods, self.marks[:, EDGE])
         return [run for run in runs if likelihoods[run].mean() >= least and self._says_something(run)]
 
-    def _claim(self, run: slice) -> Claim:
+    def _joined(self, runs: list[slice]) -> list[tuple[slice, float]]:
+        """Each run with its likelihood. Where one may be only a fragment of the next, the two are one claim."""
+        joined: list[tuple[slice, float]] = []
+        for run in runs:
+            likelihood = float(self.roles[run, Role.CLAIM].mean())
+            if joined and joined[-1][0].stop == run.start:
+                last, other = joined[-1]
+                weaker, stronger = sorted((likelihood, other))
+                is_one_clause = self._says_something(
+                    slice(run.start - 1, run.start)
+                ) and self._says_something(slice(run.start, run.start + 1))
+                is_unsure_cut = self.marks[run.start, EDGE] < SURE_EDGE and (
+                    is_one_clause or weaker < SURE_CLAIM
+                )
+                if weaker >= DOUBTFUL_CLAIM and is_unsure_cut:
+                    joined[-1] = slice(last.start, run.stop), stronger
+                    continue
+            joined.append((run, likelihood))
+        return joined
+
+    def _claim(self, run: slice, likelihood: float) -> Claim:
+        while self._text(slice(run.start, run.start + 1)) in _CLAUSE_MARKS:
+            run = slice(run.start + 1, run.stop)
+        while self._text(slice(run.stop - 1, run.stop)) in _COMMAS:
+            run = slice(run.start, run.stop - 1)
         return Claim(
             self._with_final_stop(self._span(run)),
-            _calibrated(self.roles[run, Role.CLAIM].mean()),
+            _calibrated(likelihood),
             Sort(int(self.marks[run, SORTS].sum(axis=0).argmax())),
             self._lead_in(run.start) if self.marks[run, NEEDS_LEAD_IN].mean() > LIKELY else None,
         )

@@ -15,7 +15,7 @@ from memories.quotations import with_lead_in
 from memories.search.state import ASSISTANT, USER, Turn, split_sentences, spoken_turns
 
 # A claim that is less durable than this is not compared with stored facts.
-LEAST_DURABLE_NEWS = 0.2
+LEAST_DURABLE_NEWS = 0.35
 STATEMENTS_OF_A_TEXT = 24
 TURNS_OF_A_STATE = 24
 STATEMENTS_OF_A_STATE = 64

@@ -1,6 +1,6 @@
 """Whether a durability of 0.8 means that 8 in 10 such spans should be kept.
 
-It prints the Platt scaling that fits the development chats, and the error of the shipped one on the test chats.
+It prints the Platt scaling that fits the development chats, and the shipped one's error on the test chats.
 """
 
 from collections.abc import Iterator

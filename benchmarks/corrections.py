@@ -15,11 +15,10 @@ from statistics import mean
 from typing import Any
 from unittest.mock import patch
 
-from memories.judges.local.likeness import likeness_vector
-
 from benchmarks.support import CASES, print_table
 from memories.encoder import load_encoder
 from memories.judges.lessons import Lesson, Lessons
+from memories.judges.local.likeness import likeness_vector
 from memories.judges.local.reader import get_reader
 from training.corpus import read_jsonl
 

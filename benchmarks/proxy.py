@@ -94,7 +94,7 @@ def under_load(server: Server, llm: LLMServer, texts: list[str], streams: int) -
         for reader in readers:
             reader.join()
     print(
-        f"Worker's peak: {before:.0f} MB before the streams, {support.worker_megabytes(server):.0f} MB after\n"
+        f"Worker's peak: {before:.0f} MB before streaming, {support.worker_megabytes(server):.0f} MB after\n"
     )
     return [
         row("`select` alone", idle),

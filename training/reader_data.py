@@ -101,7 +101,7 @@ class Sources:
         return [chat.saying(self._retyped(chat.message)) for chat in chats]
 
     def last_epoch(self) -> list[Chat]:
-        """Half an epoch, with more of what earlier epochs leave wrong: plain facts that are missed outright."""
+        """Half an epoch, with more of what earlier ones leave wrong: plain facts that are missed."""
         repeated = [
             Chat(line.language, line.fields) for name in REPEATED for line in read_lines("chats", name)
         ]

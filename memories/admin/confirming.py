@@ -42,7 +42,8 @@ def ask_first(
         if form.is_valid():
             choice = chooser(rows, Shown.parse(asked_at=request.POST.get("asked_at")).asked_at)
             if request.POST.get("shown", choice.fingerprint) == choice.fingerprint:
-                return run(choice, **form.cleaned_data)
+                run(choice, **form.cleaned_data)
+                return None
             notices.append(CHANGED_MEANWHILE)
     except JevMemoryError as error:
         notices.append(in_plain_words(error))

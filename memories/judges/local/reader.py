@@ -145,15 +145,20 @@ class _Marked:
         otherwise = self.roles[:, Role.FORGET :].sum(axis=1)
         runs = [run for run in self._runs(Role.CLAIM, FAINTEST_CLAIM) if otherwise[run].mean() < LIKELY]
         claims = [self._claim(run, likelihood) for run, likelihood in self._joined(runs)]
-        others = (Role.FORGET, Role.PRIVATE, Role.BORROWED, Role.SECRET)
         likelihoods = self.roles[:, Role.CLAIM]
         faint = _calibrated(min(likelihoods.mean(), FAINTEST_CLAIM) if self.words else 0)
         return Reading(
             claims,
-            *([self._span(run) for run in self._runs(role, LIKELY)] for role in others),
+            requests_to_forget=self._spans(Role.FORGET),
+            off_the_record=self._spans(Role.PRIVATE),
+            borrowed=self._spans(Role.BORROWED),
+            secrets=self._spans(Role.SECRET),
             durability=max((claim.durability for claim in claims), default=faint),
             sort=Sort(int((likelihoods @ self.marks[:, SORTS]).argmax())),
         )
+
+    def _spans(self, role: Role) -> list[Span]:
+        return [self._span(run) for run in self._runs(role, LIKELY)]
 
     def _runs(self, role: Role, least: float) -> list[slice]:
         likelihoods = self.roles[:, role]
@@ -163,7 +168,7 @@ class _Marked:
         return [run for run in runs if likelihoods[run].mean() >= least and self._says_something(run)]
 
     def _joined(self, runs: list[slice]) -> list[tuple[slice, float]]:
-        """Each run with its likelihood. Where one may be only a fragment of the next, the two are one claim."""
+        """Each run with its likelihood. One that may be only a fragment is joined to its neighbour."""
         joined: list[tuple[slice, float]] = []
         for run in runs:
             likelihood = float(self.roles[run, Role.CLAIM].mean())

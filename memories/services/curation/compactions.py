@@ -41,7 +41,9 @@ def start_compaction(access: Access, request: CompactRequest) -> CompactionStatu
 
 def compaction_status(access: Access, run_id: UUID) -> CompactionStatus:
     run = runs.find_run(access, run_id)
-    job = Job.objects.defer("payload").filter(pk=run.job_id).first() if run.is_working else None
+    job = (
+        Job.objects.defer("payload").filter(pk=run.job_id).first() if run.is_working and run.job_id else None
+    )
     if run.is_working and job is None:
         # Either its job has just ended, or it was dropped.
         job_id, run = run.job_id, runs.find_run(access, run_id)

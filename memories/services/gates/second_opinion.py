@@ -1,6 +1,7 @@
 """Background work: a compaction of just the facts that a write stored, by the judge's slower model."""
 
 from collections import defaultdict
+from typing import Any
 from uuid import UUID
 
 from memories.models import Job, Memory
@@ -18,7 +19,7 @@ FACTS_PER_JOB = 200
 
 def ask_second_opinion(access: Access, memories: list[Memory]) -> None:
     """What comes of it is part of the access's activity, if it has one, and so is undone with that."""
-    activity = {"activity_id": str(access.activity.id)} if access.activity else {}
+    activity: dict[str, Any] = {"activity_id": str(access.activity.id)} if access.activity else {}
     by_owner = defaultdict(list)
     for memory in memories:
         by_owner[memory.owner].append(str(memory.id))

@@ -80,9 +80,9 @@ def prepare_offers(
                 readings.append(partial(_spans, turn.text, turns[-TURNS_BEFORE:]))
             turns.append(turn)
     said = [
-        (message, *found)
+        (message, span, understanding)
         for message, spans in zip(asked, on_all_cores(readings), strict=True)
-        for found in spans
+        for span, understanding in spans
     ]
     if len(said) > limits.BATCH_ITEMS:
         raise LimitExceeded(f"One request may capture at most {limits.BATCH_ITEMS:,} facts.")
@@ -97,7 +97,7 @@ def prepare_offers(
         )
         for message, span, _ in said
     ]
-    drafts, _ = write.prepare(access, candidates, captured=[understanding for *_, understanding in said])
+    drafts, _ = write.prepare(access, candidates, captured=[understanding for _, _, understanding in said])
     return [Offer(message, span, draft) for (message, span, _), draft in zip(said, drafts, strict=True)]
 
 

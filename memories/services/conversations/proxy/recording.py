@@ -60,8 +60,8 @@ class Recording:
     def _stored_before(self, pending: PendingMessages) -> list[Message] | None:
         """What this turn follows. After an edit, that is not the conversation's newest messages."""
         previous = self._request.previous_turn_id
-        turns = [("public_id__startswith", id_) for id_ in (previous, self._request.turn_id) if id_]
-        found = latest_spoken(pending.stored_messages().filter(Q.create(turns, connector=Q.OR)))
+        turns = [Q(public_id__startswith=id_) for id_ in (previous, self._request.turn_id) if id_]
+        found = latest_spoken(pending.stored_messages().filter(Q(*turns, _connector=Q.OR)))
         # A client that sends only its last few turns changes their ids.
         return None if previous and not found else found
 

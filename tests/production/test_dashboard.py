@@ -45,7 +45,7 @@ def add(tab, text):
 
 def preview(tab):
     tab.goto("/preview/?user=ilse")
-    tab.get_by_label("The turn").fill("Which animals do I keep?")
+    tab.get_by_role("textbox", name="The turn").fill("Which animals do I keep?")
     click(tab, "Select")
     return tab.locator("#fit")
 

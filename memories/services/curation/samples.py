@@ -60,7 +60,7 @@ CHATS = [
         [
             (USER, "The site is written in TypeScript. Add a chart of weekly sign-ups."),
             (AGENT, "Done: growth is green and decline is red."),
-            (USER, "I am colour-blind, so avoid red and green in charts."),
+            (USER, "I am colour-blind. Never use red and green in charts."),
         ],
         scope="website",
     ),
@@ -73,7 +73,7 @@ CHATS = [
             (AGENT, "Which seat do you usually prefer on flights?"),
             (USER, "The aisle."),
             (AGENT, "Booked. It lands at 14:10, so you have the afternoon free."),
-            (USER, "Good, I need a present. My daughter Lina is seven and loves astronomy."),
+            (USER, "Good, I need a present. My daughter Lina loves astronomy."),
         ],
     ),
     Chat(

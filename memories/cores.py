@@ -20,6 +20,8 @@ from memories.errors import CallerGone, LimitExceeded, RateLimited
 
 CORES = min(4, os.cpu_count() or 1)
 QUICK_RUNS = 32
+# While its space has a heavy request in hand. Otherwise many middling requests would jump the queue.
+QUICK_RUNS_BESIDE_HEAVY = 6
 # Of one space, in one process. Each holds a thread and its request's memory.
 HEAVY_REQUESTS = 16
 # Heavy work keeps to half the cores for this long after a quick request.
@@ -60,6 +62,10 @@ class Turns:
                     raise RateLimited(f"This space already has {HEAVY_REQUESTS} large requests in hand.")
                 self._heavy_requests[work.space()] += 1
                 work.is_admitted = True
+
+    def may_start_at_once(self, work: Work) -> bool:
+        is_short = work.runs <= QUICK_RUNS_BESIDE_HEAVY
+        return work.is_quick and (is_short or not self._heavy_requests[work.space()])
 
     def finish(self, work: Work) -> None:
         if work.is_admitted:
@@ -123,12 +129,13 @@ def run_in_turn(run: Callable[[], Any]) -> Any:
     if work is None:
         return run()
     work.runs += 1
-    if work.is_quick:
+    if _turns.may_start_at_once(work):
         return run()
     if work.runs > work.most_runs:
         raise LimitExceeded(f"A request may run the models {work.most_runs:,} times. Send it in parts.")
-    stop_if_abandoned()
-    _turns.admit(work)
+    if not work.is_quick:
+        stop_if_abandoned()
+        _turns.admit(work)
     with _turns.take(work):
         return run()
 

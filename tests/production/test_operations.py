@@ -84,7 +84,7 @@ def test_the_log_has_each_request_by_its_id_and_none_of_its_text(server):
 
 
 def test_an_unexpected_error_keeps_the_shape_and_hides_its_message(agent, monkeypatch, caplog):
-    def fail(*_):
+    def fail(*_, **__):
         raise KeyError("Tomasz takes lithium")
 
     monkeypatch.setattr(reading, "profile", fail)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from memories import limits
 from memories.judges.base import State, Usage
-from memories.models import Memory
+from memories.models import Memory, Review
 from memories.models.activity import Tally
 from memories.models.chunks import in_chunks
 from memories.services.base.access import Access
@@ -16,6 +16,7 @@ from memories.services.gates.evict.survey import Compared, Finding, Plan, survey
 from memories.services.gates.neighbours import act_on, settled_cases
 from memories.services.store.change import Action, Change, changing
 from memories.services.store.editing import evict_if_expired
+from memories.services.store.grounds import Grounds
 from memories.services.store.snapshot import Fact, snapshot
 
 __all__ = [
@@ -125,6 +126,8 @@ def apply_plan(change: Change, plan: Plan, *, may_evict: bool = True) -> tuple[l
     # Strongest first, so that a fact links to its likeliest successor.
     for finding in sorted(findings, key=lambda finding: -finding.relation.supersedes):
         older, newer = facts[finding.memory_id], facts[finding.other_id] if finding.other_id else None
+        if newer is None and not older.is_active:
+            _keep_case(change, older, finding)
         action = act_on(
             change, older, newer, finding.relation, cause=finding.cause, judge=plan.judge, may_evict=may_evict
         )
@@ -137,6 +140,14 @@ def apply_plan(change: Change, plan: Plan, *, may_evict: bool = True) -> tuple[l
         [snapshot(memory) for memory in facts.values() if not memory.is_active],
         [snapshot(memory) for id_, memory in facts.items() if id_ in flagged and memory.is_active],
     )
+
+
+def _keep_case(change: Change, evicted: Memory, finding: Finding) -> None:
+    """Restoring the fact must settle every statement of the state that outdates it, not just the first."""
+    if finding.relation.supersedes >= change.access.space.flag_threshold:
+        grounds = Grounds("May be superseded by the state.", finding.relation.supersedes)
+        change.queue(evicted, Review.Kind.STALE, grounds, finding.cause)
+        change.assign(evicted, review="")
 
 
 def _unchanged(change: Change, plan: Plan) -> dict[str, Memory]:

@@ -24,14 +24,14 @@ NOT_RESTORED = ("revision", "updated_at", "compacted_by", "corrections_revision"
 
 
 def everything():
-    tables = {
-        model.__name__: [
-            {name: value for name, value in row.items() if name not in NOT_RESTORED}
-            for row in model.objects.order_by("pk").values()
-        ]
+    cells = {
+        (model.__name__, row["id"], name): value
         for model in (Memory, Review, Correction, Capture, Space)
+        for row in model.objects.values()
+        for name, value in row.items()
+        if name not in NOT_RESTORED
     }
-    return tables | {"counts": dict(Owner.objects.values_list("user_id", "active_count"))}
+    return cells | dict(Owner.objects.values_list("user_id", "active_count"))
 
 
 def latest():

@@ -141,7 +141,7 @@ def apply_run(job: Job) -> None:
     access = recorded(Access(run.space, run.actor), "Applied a compaction.", activity_id=run.pk)
     listed = {(proposal.memory_id, proposal.action) for proposal in map(Proposal._make, run.proposals)}
     upheld = set(job.payload.get("upheld", ()))
-    evict.save_scores(Access(run.space, run.actor), user_id, plan)
+    evict.save_scores(access, user_id, plan)
     with changing(access, [user_id]) as change:
         # The store has moved on since the dry run, and what it did not list must not happen.
         rehearsed = plans.rehearse(access, user_id, plan, may_evict=may_evict)

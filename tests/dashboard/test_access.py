@@ -36,7 +36,7 @@ CHANGES = [
 
 def fill(access, name="a"):
     """One of everything, and the arguments that name them in addresses."""
-    old, _ = doubt(access, f"The {name} word is zanzibar.", f"The {name} word is timbuktu.")
+    old, _ = doubt(access, f"Trip {name} goes to Zanzibar.", f"Trip {name} goes to Timbuktu.")
     rejected = store(access, f"Zanzibar {name}", user_id=f"zanzibar-{name}")
     apply_action(access, BulkAction(do="reject"), [rejected.id])
     services.select(access, "zanzibar", user_id="ilse")

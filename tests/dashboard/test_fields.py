@@ -55,9 +55,12 @@ def test_a_fact_moved_to_a_scope_takes_its_key_there_unless_a_pin_holds_it(acces
 
 
 def test_a_secret_cannot_come_in_as_a_lead_in(access, operator):
-    fact = store(access, "plum-Kettle-58")
+    fact = store(access, CAT)
     assert (
-        post(operator, f"/facts/{fact.id}/edit/", text=fact.text, lead_in="My password is").status_code == 422
+        post(
+            operator, f"/facts/{fact.id}/edit/", text=fact.text, lead_in="My password is plum-Kettle-58."
+        ).status_code
+        == 422
     )
 
 

@@ -38,7 +38,7 @@ class Curve(NamedTuple):
 
 
 # From `python -m benchmarks.calibration`.
-QUICK, CAREFUL = Curve(0.72, 0.86), Curve(0.45, 0.68)
+QUICK, CAREFUL = Curve(0.72, 0.86), Curve(0.55, 0.86)
 
 # Figures, "C#", "C++", and the symbols and emoji that are all one piece to the models.
 _EXACT_DETAIL = re.compile(r"\d+|(?<=\w)[#+]+|[$£¥€\u2100-\u2bff\U0001f000-\U0001faff]")

@@ -21,7 +21,7 @@ from memories.words import split_words, terms
 # The highest score that flags a fact without evicting it, at the default threshold.
 DOUBTFUL = 0.5
 # The quick model's own probabilities.
-DISMISSED_BELOW = 0.05
+DISMISSED_BELOW = 0.18
 PLAIN_CHANGE = 0.7
 SENTENCES_COMPARED = 3
 READ_CHARACTERS = 600
@@ -37,8 +37,8 @@ class Curve(NamedTuple):
         return float(np.interp(probability, (0, self.flags, self.evicts, 1), (0, 0.3, 0.6, 1)))
 
 
-# From `python -m benchmarks.calibration`.
-QUICK, CAREFUL = Curve(0.72, 0.86), Curve(0.55, 0.86)
+# Chosen on the development pairs and chats, and on whole stores.
+QUICK, CAREFUL = Curve(0.68, 0.82), Curve(0.6, 0.82)
 
 # Figures, "C#", "C++", and the symbols and emoji that are all one piece to the models.
 _EXACT_DETAIL = re.compile(r"\d+|(?<=\w)[#+]+|[$£¥€\u2100-\u2bff\U0001f000-\U0001faff]")

@@ -14,7 +14,8 @@ from memories.services.store.active_facts import IndexedFact, open_active_facts
 from memories.services.store.change import Action, Change
 from memories.services.store.grounds import Grounds, compared
 
-MIN_SIMILARITY = 0.2
+# News often shares next to nothing with the fact that it outdates: "I teach chemistry", "I have retired".
+MIN_SIMILARITY = 0.0
 # How many facts a statement meets while its caller waits, and how many in all.
 NEAREST_AT_ONCE, NEAREST = 3, 8
 SPARE_NEIGHBOURS = 9  # to make up for the text itself, pins and other facts that are never compared

@@ -101,3 +101,16 @@ def test_corrections_are_named_exactly_when_the_verdict_changes(lessons, text, s
     assert 0 <= adjusted.score <= 1
     assert bool(adjusted.lesson_ids) == ((adjusted.score >= threshold) != (score >= threshold))
     assert adjusted.lesson_ids or adjusted.score == score
+
+
+def test_rejected_likes_in_food_leave_a_diet_and_other_favourites_alone():
+    likes = ["I love olives.", "I like dark chocolate.", "I'm fond of ramen.", "I like figs.", "I love brie."]
+    lessons = taught(lessons_from(likes, False))
+    assert lessons.adjust("I like tacos.", 0.99, THRESHOLD).score < THRESHOLD
+    for text in ("I am vegetarian.", "My favourite colour is green.", "I am allergic to peanuts."):
+        assert lessons.adjust(text, 0.99, THRESHOLD) == (0.99, ())
+
+
+def test_a_correction_in_another_language_is_followed():
+    text = "Vielen Dank, das war es für heute."
+    assert taught([Lesson(1, text, False)]).adjust(text, 0.9, THRESHOLD).score < THRESHOLD

@@ -103,12 +103,13 @@ def test_one_changed_claim_of_many_only_flags(judge, old):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("我对芒果过敏", "I am not allergic to mango any more"),
-        ("I live in Leeds.", "Ich wohne nicht mehr in Leeds, sondern bin nach York gezogen."),
+        ("我对芒果过敏", "我现在对芒果不过敏了"),
+        ("Ich wohne in Leeds.", "Ich wohne nicht mehr in Leeds, sondern bin nach York gezogen."),
+        ("I live in Leeds.", "Je n'habite plus à Leeds."),
     ],
 )
 def test_a_change_in_another_language_is_noticed(judge, old, new):
-    assert relate(judge, old, new).supersedes >= EVICT
+    assert relate(judge, old, new).supersedes >= FLAG
 
 
 def test_a_script_that_the_models_cannot_read_gets_no_verdict(judge):

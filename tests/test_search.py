@@ -102,7 +102,9 @@ def test_the_answer_ranks_first_in_any_script_and_any_size_of_store(question, an
     assert selected(index_of(*crowd(others), *known()), question)[0] == answer
 
 
-@pytest.mark.parametrize("state", ["set a timer for ten minutes", "Сколько стоит билет?", "", [], {}, " \n"])
+@pytest.mark.parametrize(
+    "state", ["set a timer for ten minutes", "Поставь таймер на десять минут", "", [], {}, " \n"]
+)
 def test_an_unrelated_or_empty_state_selects_nothing(state):
     assert selected(index_of(*known()), state) == []
 

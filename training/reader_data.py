@@ -101,19 +101,27 @@ class Sources:
         return [chat.saying(self._retyped(chat.message)) for chat in chats]
 
     def last_epoch(self) -> list[Chat]:
-        """Half an epoch, with more of what earlier ones leave wrong: plain facts that are missed."""
+        """Part of an epoch, with more of the kinds that earlier ones leave wrong."""
         repeated = [
             Chat(line.language, line.fields) for name in REPEATED for line in read_lines("chats", name)
         ]
         questions = [text for text in self.openers[ENGLISH] if text.endswith("?") and "[[" not in text]
         after_a_question = [
             chat.saying(f"{self.chance.choice(questions)} {chat.message}")
-            for chat in map(self._as_a_list_of_claims, [_alone("")] * 500)
+            for chat in map(self._as_a_list_of_claims, [_alone("")] * 250)
         ]
-        extra = [*repeated * 3, *after_a_question, *self._draw(self.facts, 1200)]
+        borrowed = [chat for chat in self.written if BORROWED in chat.marks and len(chat.turns) == 1]
+        after_a_fact = [
+            Chat(
+                chat.language,
+                [f"U: {_capital(self.chance.choice(self.claims[chat.language])[1])}.", *chat.turns],
+            )
+            for chat in [*self._draw(borrowed, 700), *(c for c in repeated * 3 if BORROWED in c.marks)]
+        ]
+        extra = [*repeated * 3, *after_a_question, *after_a_fact, *self._draw(self.facts, 700)]
         chats = self.epoch()
         return [
-            *self._draw(chats, len(chats) // 2),
+            *self._draw(chats, len(chats) * 2 // 5),
             *(chat.saying(self._retyped(chat.message)) for chat in extra),
         ]
 

@@ -17,9 +17,9 @@ from memories.pieces import is_readable
 
 GROUP_SIZE = 5
 # How similar a text must be to the mean of one, two... corrections for them to cover it.
-REACH = (0.5, 0.36, 0.28, 0.22, 0.17)
+REACH = (0.55, 0.42, 0.32, 0.24, 0.18)
 # Corrections that are much alike describe a narrow kind, so their group's reach shrinks.
-NARROWING = 0.3
+NARROWING = 0.5
 # The least mean similarity within a group. It rises with the corrections, as chance likenesses do.
 COHESION = 0.05
 COHESION_GROWTH = 0.04

@@ -11,6 +11,7 @@ from memories.search.query import Query, Subquery, build_query
 from memories.search.ranking import Parts, Scored
 
 ABOUT_PAST = 0.5
+QUESTION_MARKS = ("?", "？", "؟")
 # With no match as good as this, a turn that names a period is asking for what was said in it.
 CLEAR_MATCH = 0.45
 SAID_THEN = 0.3
@@ -21,14 +22,20 @@ def is_about_past(subquery: Subquery) -> bool:
     return subquery.asks_about_past >= ABOUT_PAST
 
 
+def looks_back(subquery: Subquery) -> bool:
+    """Whether a period in it may say when something was said. "What did I say last week?" is not about
+    facts that have ended, so the encoder does not take it for a turn about the past."""
+    return is_about_past(subquery) or subquery.text.rstrip().endswith(QUESTION_MARKS)
+
+
 def period_of(subquery: Subquery, now: float) -> Period | None:
-    return period(subquery.text, now, about_past=is_about_past(subquery))
+    return period(subquery.text, now, about_past=looks_back(subquery))
 
 
 def read_turn(encoder: Encoder, state: Any) -> Query:
     """The query for a state. Its "last week" is matched with the items' times, and not with their words."""
     subqueries = build_query(encoder, state).subqueries
-    return Query([_without_period(encoder, part) if is_about_past(part) else part for part in subqueries])
+    return Query([_without_period(encoder, part) if looks_back(part) else part for part in subqueries])
 
 
 def _without_period(encoder: Encoder, subquery: Subquery) -> Subquery:
@@ -46,7 +53,7 @@ def favouring_period(subquery: Subquery, scored: Scored) -> Scored:
     No fact matches "What did I say last week?" by its words.
     """
     said_then = scored.parts[Parts._fields.index("date")] >= 1
-    if not is_about_past(subquery) or not said_then.any():
+    if not looks_back(subquery) or not said_then.any():
         return scored
     if scored.scores.max() >= CLEAR_MATCH * subquery.weight:
         return scored

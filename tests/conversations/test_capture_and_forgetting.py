@@ -195,7 +195,7 @@ def test_a_models_summary_loses_what_it_says_of_an_evicted_fact_and_is_never_tol
     capture(chat, user(NEW_JOB))
     assert chat.get()["summary"] == "Parcels were tracked."
 
-    chat.append(user(OLD_JOB), *small_talk(8))
+    chat.append(user(OLD_JOB), *small_talk(8, start=8))
     run_due_jobs()
     material = json.dumps(llm.requests[-1])
     assert "Oxbow" in material and "Fernhill" not in material

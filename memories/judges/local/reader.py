@@ -28,7 +28,7 @@ from memories.words import continues_word
 
 # The model's own probabilities. A fainter span is not even a near miss.
 FAINTEST_CLAIM = 0.05
-LIKELY = 0.5
+LIKELY, PERHAPS_NO_CLAIM = 0.5, 0.35
 DOUBTFUL_CLAIM, SURE_CLAIM, SURE_EDGE = 0.15, 0.75, 0.9
 FAINTEST_LEAD_IN = 0.05
 FURTHEST_LEAD_IN_WORDS = 120
@@ -141,9 +141,11 @@ class _Marked:
         self.roles = self.marks[:, ROLES] * in_message[:, None]
 
     def reading(self) -> Reading:
-        # Words that are likelier to be anything else are not even a near miss.
+        # Words that may well be borrowed, private or a request are not even a near miss.
         otherwise = self.roles[:, Role.FORGET :].sum(axis=1)
-        runs = [run for run in self._runs(Role.CLAIM, FAINTEST_CLAIM) if otherwise[run].mean() < LIKELY]
+        runs = [
+            run for run in self._runs(Role.CLAIM, FAINTEST_CLAIM) if otherwise[run].mean() < PERHAPS_NO_CLAIM
+        ]
         claims = [self._claim(run, likelihood) for run, likelihood in self._joined(runs)]
         likelihoods = self.roles[:, Role.CLAIM]
         faint = _calibrated(min(likelihoods.mean(), FAINTEST_CLAIM) if self.words else 0)

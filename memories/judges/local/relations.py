@@ -21,8 +21,10 @@ from memories.words import split_words, terms
 # The highest score that flags a fact without evicting it, at the default threshold.
 DOUBTFUL = 0.5
 # The quick model's own probabilities.
-DISMISSED_BELOW = 0.18
-PLAIN_CHANGE = 0.7
+DISMISSED_BELOW, UNLIKELY, PLAIN_CHANGE = 0.06, 0.2, 0.55
+# Two texts that share this much of their wording get the careful model at once.
+NEARLY_THE_SAME = 0.6
+SURELY_PARTLY = 0.9
 SENTENCES_COMPARED = 3
 READ_CHARACTERS = 600
 
@@ -38,7 +40,9 @@ class Curve(NamedTuple):
 
 
 # Chosen on the development pairs and chats, and on whole stores.
-QUICK, CAREFUL = Curve(0.68, 0.82), Curve(0.6, 0.82)
+QUICK, CAREFUL = Curve(0.65, 0.82), Curve(0.55, 0.79)
+# For a change that the quick model finds unlikely.
+CAREFUL_ALONE = Curve(0.88, 0.95)
 
 # Figures, "C#", "C++", and the symbols and emoji that are all one piece to the models.
 _EXACT_DETAIL = re.compile(r"\d+|(?<=\w)[#+]+|[$£¥€\u2100-\u2bff\U0001f000-\U0001faff]")
@@ -53,9 +57,13 @@ class Answer(NamedTuple):
     coexists: float
     partly: float
 
+    @property
+    def change(self) -> float:
+        return self.supersedes + self.partly
+
     def relation(self, curve: Curve) -> Relation:
         """A fact that is still true in part is at most flagged, and is then served with its successor."""
-        in_part = min(curve.score(self.supersedes + self.partly), DOUBTFUL)
+        in_part = min(curve.score(self.change), DOUBTFUL)
         return Relation(max(curve.score(self.supersedes), in_part), self.restates)
 
 
@@ -112,11 +120,13 @@ class RelationModel:
         if not is_english:
             relation = first_look.relation(QUICK)
             converse = self._quick.ask(new, old)[0].restates if may_restate else 0.0
-        elif may_restate or (
-            1 - first_look.coexists >= DISMISSED_BELOW if thorough else first_look.supersedes >= PLAIN_CHANGE
-        ):
+        elif may_restate or _needs_care(first_look, old, new, thorough):
             careful = self._careful_model()
-            relation = careful.ask(old, new).relation(CAREFUL)
+            relation = careful.ask(old, new).relation(
+                CAREFUL_ALONE if first_look.change < UNLIKELY else CAREFUL
+            )
+            if first_look.partly >= SURELY_PARTLY:
+                relation = relation._replace(supersedes=max(relation.supersedes, DOUBTFUL))
             may_restate = relation.restates > DOUBTFUL and _may_be_equivalent(old, new)
             converse = careful.ask(new, old).restates if may_restate else 0.0
         else:
@@ -128,6 +138,14 @@ class RelationModel:
         with self._loading:
             self._careful = self._careful or CarefulModel(self._weights)
             return self._careful
+
+
+def _needs_care(first_look: Answer, old: str, new: str, thorough: bool) -> bool:
+    if 1 - first_look.coexists < DISMISSED_BELOW:
+        return False
+    one, other = set(split_pieces(old).ids), set(split_pieces(new).ids)
+    is_reworded = len(one & other) >= NEARLY_THE_SAME * len(one | other)
+    return thorough or first_look.supersedes >= PLAIN_CHANGE or is_reworded
 
 
 def _is_read_whole(text: str) -> bool:

@@ -113,8 +113,10 @@ def _statements(text: str, lead_in: str | None, reading: Reading) -> list[str]:
     claims = [claim for claim in reading.claims if claim.durability >= LEAST_DURABLE_NEWS]
     not_own = [*reading.borrowed, *reading.off_the_record, *reading.requests_to_forget]
     sentences = _sentences(text, lead_in)
-    if not claims or (len(claims) == len(sentences) == 1 and not not_own):
+    if not claims:
         return [] if not_own else sentences
+    if len(sentences) == 1 and not not_own:
+        return sentences
     statements = (with_lead_in(lead_in or claim.lead_in, text[slice(*claim.span)]) for claim in claims)
     return list(dict.fromkeys(statements))[-STATEMENTS_OF_A_TEXT:]
 

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from memories.models import Owner
+from memories.models.memory import Kind
 from memories.search import Query
 from memories.search.dates import Period
 from memories.search.past import is_about_past, period_of
@@ -23,8 +24,9 @@ from memories.services.store.active_facts import (
 )
 from memories.services.store.cache import opened
 
-# A conditional rule or a safety fact could apply once the index gives it this share of the floor.
-IN_DOUBT = 0.4
+# A safety fact could apply once the index gives it this share of the floor. A rule always could: its wording
+# seldom resembles the turns that it governs.
+IN_DOUBT = 0.8
 # Every rule and safety fact is compared with the turn, and this many of the closest are scored in full.
 MOST_STANDING = 256
 MOST_PAST = 12
@@ -63,7 +65,7 @@ class Shortlist:
             contenders.setdefault(added.fact.id, added)
         for rule in standing:
             rule.is_shortlisted = rule.fact.id in contenders
-            rule.is_standing = rule.indexed.for_every_reply or rule.score >= IN_DOUBT * self._floor
+            rule.is_standing = rule.fact.kind == Kind.RULE or rule.score >= IN_DOUBT * self._floor
             if rule.is_shortlisted or rule.is_standing:
                 contenders[rule.fact.id] = rule
         for ended in self._past(owners, hits[:TRACED_BACK]):

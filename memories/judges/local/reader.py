@@ -34,8 +34,9 @@ FAINTEST_LEAD_IN = 0.05
 FURTHEST_LEAD_IN_WORDS = 120
 # Characters. The middle of a very long message is not read, and no span reaches across it.
 LONGEST_GAP = 100
-# Platt scaling, from `python -m benchmarks.calibration`.
-SLOPE, SHIFT = 0.83, 1.36
+# Platt scaling, from `python -m benchmarks.calibration`. The shift is 0.3 under its fit, since real chat
+# holds more idle messages than those cases do.
+SLOPE, SHIFT = 1.07, 0.7
 
 _COMMAS = frozenset(",;，、،؛")
 _CLAUSE_MARKS = _COMMAS | frozenset(":!?。！？")

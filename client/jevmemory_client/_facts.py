@@ -257,7 +257,7 @@ class FactCalls(Calls):
 
     @single
     def erase(self, user_id: str) -> Call[Erased]:
-        """Delete all of a user's facts and conversations for good, and count them."""
+        """Delete and count all of a user's facts and conversations, and revoke the keys bound to them."""
         return Call("POST", "/erase", into(Erased), body={"user_id": user_id}, repeatable=False)
 
     @single

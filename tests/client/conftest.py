@@ -1,10 +1,11 @@
 import asyncio
 import inspect
 import os
-from functools import cache
+from contextlib import suppress
 
 import pytest
 from jevmemory_client import AsyncJevMemory, JevMemory
+from jevmemory_client.errors import Unauthorized
 
 from tests.support.llm_server import LLMServer
 from tests.support.server import Server
@@ -53,14 +54,26 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def keys(server):
-    """Keys to one space. Each takes a process to make, so the tests share them."""
+    """Keys to one space. Each takes a process to make, so the tests share it until an erasure revokes it."""
+    made = {}
 
-    @cache
-    def make(user=None, read_only=False, grant=None):
+    def create(user, read_only, grant):
         if grant is None:
             return server.new_key(user, read_only, space="client")
         command = ["key", "create", "team", "--space", "client", "--user", user, "--grant", grant]
         return server.run(*command, check=True).stdout.strip()
+
+    def works(key):
+        with JevMemory(server.url, key) as client, suppress(Unauthorized):
+            client.whoami()
+            return True
+        return False
+
+    def make(user=None, read_only=False, grant=None):
+        kind = (user, read_only, grant)
+        if kind not in made or not works(made[kind]):
+            made[kind] = create(*kind)
+        return made[kind]
 
     return make
 

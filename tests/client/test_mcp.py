@@ -32,7 +32,8 @@ async def session(server, key):
 
 @pytest.fixture(scope="module")
 def http_url(server, keys):
-    with listening({"JEVMEMORY_URL": server.url, "JEVMEMORY_API_KEY": keys(user="ilse")}) as url:
+    # A user whom no test erases: a revoked key would hide a server that lends callers its own.
+    with listening({"JEVMEMORY_URL": server.url, "JEVMEMORY_API_KEY": keys(user="host")}) as url:
         yield url
 
 

@@ -145,7 +145,7 @@ def test_undoing_an_added_fact_brings_back_what_it_superseded(access, operator):
 
 
 def test_forgetting_leaves_no_text_and_no_undo(access, operator):
-    fact = store(access, "My locker code word is zanzibar.")
+    fact = store(access, "I spent last summer in zanzibar.")
     act(operator, "pin", fact)
     post(operator, "/preview/fit/", state=fact.text, user_id="ilse")
     assert toast(act(operator, "forget", fact)) == {"message": "Forgot 1 fact.", "undo": ""}

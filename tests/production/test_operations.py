@@ -88,7 +88,7 @@ def test_an_unexpected_error_keeps_the_shape_and_hides_its_message(agent, monkey
         raise KeyError("Tomasz takes lithium")
 
     monkeypatch.setattr(reading, "profile", fail)
-    caplog.handler.setFormatter(JsonFormatter())
+    monkeypatch.setattr(caplog.handler, "formatter", JsonFormatter())
     with caplog.at_level(logging.ERROR):
         response = agent.get("/profile", user_id="ilse")
 

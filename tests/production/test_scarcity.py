@@ -119,6 +119,11 @@ OVER_A_LIMIT = {
     "message": (
         "/conversations/chat/messages",
         as_json(user_id="ilse", messages=[{"role": "user", "content": "x" * 15 * MB}]),
+        "4,096 KB",
+    ),
+    "message text": (
+        "/conversations/chat/messages",
+        as_json(user_id="ilse", messages=[{"role": "user", "content": "x" * 2 * MB}]),
         "1,024 KB",
     ),
     "batch": ("/memories/batch", as_json(items=[FACT] * 100_000), "1000"),

@@ -95,7 +95,7 @@ class PackagedEncoder(Encoder):
 
     name = "packaged"
     width = 384
-    meaning_weight = 1.0
+    meaning_weight = 0.7
 
     def __init__(self, weights: Path = WEIGHTS / "encoder.onnx") -> None:
         self.fingerprint = _fingerprint(weights)

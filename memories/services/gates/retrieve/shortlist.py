@@ -24,9 +24,9 @@ from memories.services.store.active_facts import (
 )
 from memories.services.store.cache import opened
 
-# A safety fact could apply once the index gives it this share of the floor. A rule always could: its wording
-# seldom resembles the turns that it governs.
-IN_DOUBT = 0.8
+# A safety fact could apply once its cosine with the turn reaches this share of the floor. Its score would not
+# do, since that falls as the store grows. A rule always could: it seldom resembles the turns that it governs.
+IN_DOUBT = 0.5
 # Every rule and safety fact is compared with the turn, and this many of the closest are scored in full.
 MOST_STANDING = 256
 MOST_PAST = 12
@@ -65,7 +65,7 @@ class Shortlist:
             contenders.setdefault(added.fact.id, added)
         for rule in standing:
             rule.is_shortlisted = rule.fact.id in contenders
-            rule.is_standing = rule.fact.kind == Kind.RULE or rule.score >= IN_DOUBT * self._floor
+            rule.is_standing = rule.fact.kind == Kind.RULE or rule.parts.meaning >= IN_DOUBT * self._floor
             if rule.is_shortlisted or rule.is_standing:
                 contenders[rule.fact.id] = rule
         for ended in self._past(owners, hits[:TRACED_BACK]):

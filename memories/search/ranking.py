@@ -20,7 +20,7 @@ FEEDBACK = 0.5
 FEEDBACK_HITS = 3
 NEAREST_KEYWORDS = 0.2
 # Larger stores have better chance matches, so scores lose this much for each e-fold growth between the sizes.
-CHANCE = 0.027
+CHANCE = 0.016
 SMALL_STORE, LARGE_STORE = 20, 400
 MIN_SCORE = 0.21
 # This share of the best candidates have the rows next to them in their source scored too.

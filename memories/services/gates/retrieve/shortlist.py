@@ -27,8 +27,9 @@ from memories.services.store.cache import opened
 # A safety fact could apply once its cosine with the turn reaches this share of the floor. Its score would not
 # do, since that falls as the store grows. A rule always could: it seldom resembles the turns that it governs.
 IN_DOUBT = 0.5
-# Every rule and safety fact is compared with the turn, and this many of the closest are scored in full.
-MOST_STANDING = 256
+# Every rule and safety fact is compared with the turn. As many of the closest as the shortlist holds, and at
+# least this many, are scored in full: more would not fit their third of the budget.
+LEAST_STANDING = 32
 MOST_PAST = 12
 # For a turn about the past, this many of the best matches bring in the facts that they superseded. "What did
 # I do before Monzo?" matches the job at Monzo, which leads to the job before it.
@@ -57,7 +58,7 @@ class Shortlist:
                     pins += self._pins(facts)
                     found = self._search(facts, size)
                     successors |= {c.fact.id: [*self._successors(facts, c.indexed)] for c in found}
-                    standing += self._standing(facts)
+                    standing += self._standing(facts, max(size, LEAST_STANDING))
                     hits += found
         hits = _best(hits, size)
         contenders = {contender.fact.id: contender for contender in (*pins, *hits)}
@@ -96,12 +97,12 @@ class Shortlist:
         unpinned = (hit for hit in hits if hit.id not in facts.pins)
         return [_contender(facts, facts.by_id[hit.id], hit.score, hit.parts) for hit in unpinned]
 
-    def _standing(self, facts: ActiveFacts) -> list[Contender]:
+    def _standing(self, facts: ActiveFacts, size: int) -> list[Contender]:
         """The rules and safety facts. They are searched apart, so that closer facts cannot crowd them out."""
-        found = self._search(facts, MOST_STANDING, STANDING)
-        if len(found) < MOST_STANDING:
+        found = self._search(facts, size, STANDING)
+        if len(found) < size:
             return found
-        return [*self._search(facts, MOST_STANDING, EVERY_REPLY), *found]
+        return [*self._search(facts, size, EVERY_REPLY), *found]
 
     def _successors(self, facts: ActiveFacts, indexed: IndexedFact) -> Iterator[Contender]:
         seen = {indexed.fact.id}

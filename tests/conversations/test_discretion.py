@@ -34,7 +34,7 @@ def test_a_stated_secret_is_refused_and_masked(agent, chat, cases):
     ] == []
 
 
-MISREAD = ["My PIN is 6 digits", "The encryption key is AES-256-GCM"]
+MISREAD = ["My PIN is 6 digits", "The encryption key is AES-256-GCM", "The primary_key is user_id2024"]
 
 
 @pytest.mark.parametrize(

@@ -219,6 +219,6 @@ class Crashes:
         self.stored.update((agent.user_id, text) for text in texts)
 
     def forgets(self, agent, step):
-        memory = agent.store(f"Passing note {step}")
+        memory = agent.store(f"Note {step}")
         ok(agent.delete(f"/memories/{memory['id']}"))
         self.forgotten.add(memory["id"])

@@ -29,6 +29,8 @@ from memories.words import continues_word
 # The model's own probabilities. A fainter span is not even a near miss.
 FAINTEST_CLAIM = 0.05
 LIKELY, PERHAPS_NO_CLAIM = 0.5, 0.35
+# Higher, since a false alarm refuses even a forced write, and any stray code looks a little like a PIN.
+LIKELY_SECRET = 0.7
 DOUBTFUL_CLAIM, SURE_CLAIM, SURE_EDGE = 0.15, 0.75, 0.9
 FAINTEST_LEAD_IN = 0.05
 FURTHEST_LEAD_IN_WORDS = 120
@@ -155,13 +157,13 @@ class _Marked:
             requests_to_forget=self._spans(Role.FORGET),
             off_the_record=self._spans(Role.PRIVATE),
             borrowed=self._spans(Role.BORROWED),
-            secrets=self._spans(Role.SECRET),
+            secrets=self._spans(Role.SECRET, LIKELY_SECRET),
             durability=max((claim.durability for claim in claims), default=faint),
             sort=Sort(int((likelihoods @ self.marks[:, SORTS]).argmax())),
         )
 
-    def _spans(self, role: Role) -> list[Span]:
-        return [self._span(run) for run in self._runs(role, LIKELY)]
+    def _spans(self, role: Role, least: float = LIKELY) -> list[Span]:
+        return [self._span(run) for run in self._runs(role, least)]
 
     def _runs(self, role: Role, least: float) -> list[slice]:
         likelihoods = self.roles[:, role]
